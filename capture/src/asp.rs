@@ -1,0 +1,105 @@
+//! The parts of a system as ASP terms. Users' text is always a quoted string, never code.
+
+use std::fmt::{self, Display, Write, from_fn};
+
+use crate::{AgentId, DecisionId, DefaultId, Schema, StateId, Trigger, Value};
+
+/// `text` as a string. Clingo has no escape for most control characters, so they are spelt out.
+pub fn string(text: &str) -> impl Display {
+    from_fn(move |out| {
+        out.write_char('"')?;
+        let mut plain = 0;
+        for (at, special) in text.match_indices(|letter: char| letter.is_control() || matches!(letter, '"' | '\\')) {
+            out.write_str(&text[plain..at])?;
+            plain = at + special.len();
+            match special {
+                "\"" | "\\" | "\n" => write!(out, "{}", special.escape_default())?,
+                _ => write!(out, "\\{}", special.escape_unicode())?,
+            }
+        }
+        write!(out, "{}\"", &text[plain..])
+    })
+}
+
+/// A whole number: bare if clingo's 32 bits hold it, and otherwise a string, since it would wrap.
+pub fn number(number: impl Into<i128>) -> impl Display {
+    let number = number.into();
+    from_fn(move |out| match i32::try_from(number) {
+        Ok(small) if small > i32::MIN => small.fmt(out),
+        _ => write!(out, "\"{number}\""),
+    })
+}
+
+/// A value: `true`, `false`, `unknown`, a number, or a string. A decimal is the string of its digits.
+pub fn value(value: &Value) -> impl Display {
+    from_fn(move |out| match value {
+        Value::Unknown | Value::Bool(_) => value.fmt(out),
+        Value::Whole(whole) => number(*whole).fmt(out),
+        Value::Decimal(decimal) => write!(out, "\"{decimal}\""),
+        Value::Text(text) => string(text).fmt(out),
+    })
+}
+
+/// Names the parts of one agent.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    /// The system.
+    pub schema: &'a Schema,
+    /// The agent.
+    pub agent: AgentId,
+}
+
+impl<'a> Terms<'a> {
+    /// `"walker"`
+    pub fn agent(self) -> impl Display + 'a {
+        string(self.schema.agent_name(self.agent))
+    }
+
+    /// `state("walker","walking")`
+    pub fn state(self, state: StateId) -> impl Display + 'a {
+        from_fn(move |out| self.part(out, "state", &self.schema.outline(self.agent)[state].name))
+    }
+
+    /// `default("walker","defend")`
+    pub fn default(self, default: DefaultId) -> impl Display + 'a {
+        from_fn(move |out| self.part(out, "default", &self.schema.outline(self.agent)[default].name))
+    }
+
+    /// `decision("walker","walking",entry)`
+    pub fn decision(self, decision: DecisionId) -> impl Display + 'a {
+        let outline = self.schema.outline(self.agent);
+        let (state, trigger) =
+            (string(&outline[outline[decision].state].name), self.trigger(outline[decision].trigger));
+        from_fn(move |out| write!(out, "decision({},{state},{trigger})", self.agent()))
+    }
+
+    /// `start`, `entry`, `on("ping")` or `after("1.5s")`
+    pub fn trigger(self, trigger: Trigger) -> impl Display + 'a {
+        from_fn(move |out| match trigger {
+            Trigger::Start => out.write_str("start"),
+            Trigger::Entry => out.write_str("entry"),
+            Trigger::Message(kind) => write!(out, "on({})", string(&self.schema[kind].name)),
+            Trigger::Timer(after) => write!(out, "after(\"{after:?}\")"),
+        })
+    }
+
+    fn part(self, out: &mut fmt::Formatter<'_>, functor: &str, name: &str) -> fmt::Result {
+        write!(out, "{functor}({},{})", self.agent(), string(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_leave_its_string() {
+        assert_eq!(string("a\"). b(\\\n\u{1b}é").to_string(), r#""a\"). b(\\\n\\u{1b}é""#);
+    }
+
+    #[test]
+    fn numbers_that_would_wrap_become_strings() {
+        assert_eq!(number(2_147_483_647).to_string(), "2147483647");
+        assert_eq!(number(2_147_483_648_i64).to_string(), "\"2147483648\"");
+    }
+}

@@ -1,0 +1,62 @@
+//! Frames of bytes: a length, a checksum, and one value. The only module that knows of bincode.
+
+use std::io::{self, Read};
+
+use bincode::config;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// The largest frame, in bytes.
+const FRAME_LIMIT: usize = 1 << 28;
+const PREFIX: usize = 8;
+
+/// What stands next in a stream of frames.
+pub enum Frame<T> {
+    Whole(T),
+    /// The stream stops, cleanly or in the middle of a frame.
+    End,
+    Damaged,
+}
+
+/// Appends `value` to `bytes` as one frame.
+pub fn write<T: Serialize>(value: &T, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let start = bytes.len();
+    bytes.extend([0; PREFIX]);
+    let length = bincode::serde::encode_into_std_write(value, bytes, config::legacy()).map_err(io::Error::other)?;
+    if length > FRAME_LIMIT {
+        return Err(io::Error::other("one record is larger than 256 MiB"));
+    }
+    let (prefix, payload) = bytes[start..].split_at_mut(PREFIX);
+    prefix[..4].copy_from_slice(&(length as u32).to_le_bytes());
+    prefix[4..].copy_from_slice(&crc32fast::hash(payload).to_le_bytes());
+    Ok(())
+}
+
+/// Reads one frame, using `scratch` for its bytes.
+pub fn read<T: DeserializeOwned>(source: &mut impl Read, scratch: &mut Vec<u8>) -> io::Result<Frame<T>> {
+    if !fill(source, PREFIX, scratch)? {
+        return Ok(Frame::End);
+    }
+    let word = |at: usize| u32::from_le_bytes([scratch[at], scratch[at + 1], scratch[at + 2], scratch[at + 3]]);
+    let (length, checksum) = (word(0) as usize, word(4));
+    if length > FRAME_LIMIT {
+        return Ok(Frame::Damaged);
+    }
+    // After a power cut, a file system may leave zeros where the last writes should be.
+    if (length, checksum) == (0, 0) || !fill(source, length, scratch)? {
+        return Ok(Frame::End);
+    }
+    if crc32fast::hash(scratch) != checksum {
+        return Ok(Frame::Damaged);
+    }
+    let decoded = bincode::serde::decode_from_slice(scratch, config::legacy().with_limit::<FRAME_LIMIT>());
+    Ok(decoded.map_or(Frame::Damaged, |(value, _)| Frame::Whole(value)))
+}
+
+fn fill(source: &mut impl Read, length: usize, scratch: &mut Vec<u8>) -> io::Result<bool> {
+    scratch.resize(length, 0);
+    match source.read_exact(scratch) {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
+        other => other.map(|()| true),
+    }
+}
