@@ -1,0 +1,24 @@
+//! The drivers that run agents: live, simulated, and one at a time from a script.
+//!
+//! An agent is a shared [`Behaviour`] and a small value. [`Behaviour::step`] is the only code that
+//! moves it, and asks for nothing: the drivers own the clocks, the mailboxes and every choice. The
+//! capture records each choice as it is acted on, so a trace is enough to make the run again.
+
+mod agent;
+mod behaviour;
+mod choices;
+mod container;
+mod live;
+mod outcome;
+mod placement;
+mod post;
+mod simulation;
+mod solo;
+mod timers;
+
+pub use behaviour::{Behaviour, Effect, Output, Stimulus, System, Told};
+pub use live::run_live;
+pub use outcome::{AgentOutcome, Outcome, RunOptions, Tally};
+pub use post::LINK_BOUND;
+pub use simulation::simulate;
+pub use solo::{Cue, Solo};

@@ -1,0 +1,79 @@
+//! What is asked of a run, and what comes of it.
+
+use std::time::Duration;
+
+use defeater_capture::{Cause, Ending, Label, StateId, Text, Value, Verdict};
+
+/// The limits and the seed of a run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RunOptions {
+    /// Decides the facts and inputs, and in a simulation the order of events too.
+    pub seed: u64,
+    /// The last instant of the run.
+    pub until: Option<Duration>,
+    /// The most steps that the agents may take between them, their starts included.
+    pub steps: Option<u64>,
+}
+
+/// What a run did, counted. Each message that was sent is in one of the three counts of messages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Decisions made.
+    pub steps: u64,
+    /// Transitions fired, not counting starts.
+    pub transitions: u64,
+    /// Messages that fired a transition.
+    pub delivered: u64,
+    /// Messages that passed no guard.
+    pub ignored: u64,
+    /// Messages that were never taken.
+    pub undelivered: u64,
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.steps += other.steps;
+        self.transitions += other.transitions;
+        self.delivered += other.delivered;
+        self.ignored += other.ignored;
+        self.undelivered += other.undelivered;
+    }
+}
+
+/// How one agent ended a run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AgentOutcome {
+    /// Its verdict.
+    pub label: Label,
+    /// The state that it last entered.
+    pub state: Option<StateId>,
+    /// Why it failed, if it did.
+    pub failure: Option<Text>,
+    /// Its beliefs, in the order declared.
+    pub beliefs: Vec<Value>,
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// Why it ended.
+    pub ending: Ending,
+    /// How long it lasted by its own clock, virtual or real.
+    pub time: Duration,
+    /// What it did.
+    pub tally: Tally,
+    /// Its agents, in order.
+    pub agents: Vec<AgentOutcome>,
+}
+
+impl Outcome {
+    /// The worst of its agents' causes.
+    pub fn cause(&self) -> Option<Cause> {
+        self.agents.iter().filter_map(|agent| agent.label.cause).min()
+    }
+
+    /// The run's verdict.
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of(self.cause())
+    }
+}
