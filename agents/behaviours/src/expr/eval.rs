@@ -1,0 +1,174 @@
+//! Evaluation, in Kleene's three-valued logic.
+
+use std::cmp::Ordering;
+
+use defeater_capture::{Decimal, Text, Value};
+use smallvec::SmallVec;
+
+use super::{Arithmetic, Comparison, Expr, Operator, Place};
+
+/// Why an expression or an action failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault(pub Text);
+
+/// What a guard or a condition comes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Truth {
+    /// Known to be true.
+    True,
+    /// Known to be false.
+    False,
+    /// It touches something unknown.
+    Unknown,
+    /// Evaluating it failed.
+    Faulty,
+}
+
+type Evaluated = Result<Value, Fault>;
+
+impl Expr {
+    /// Its value, given what each place holds.
+    ///
+    /// A fault counts only where the result needs the part that failed: `false and 1 / 0 > 1` is
+    /// false, and whatever else touches an unknown is unknown. So silence never causes a failure.
+    #[inline]
+    pub fn eval(&self, read: &impl Fn(Place) -> Value) -> Evaluated {
+        match self {
+            Self::Constant(value) => Ok(value.clone()),
+            Self::Read(place) => Ok(read(*place)),
+            Self::Apply(operator, operands) => apply(operator, operands, read),
+        }
+    }
+
+    /// What it comes to as a guard.
+    #[inline]
+    pub fn truth(&self, read: &impl Fn(Place) -> Value) -> Truth {
+        match self.eval(read) {
+            Ok(Value::Bool(true)) => Truth::True,
+            Ok(Value::Bool(false)) => Truth::False,
+            Ok(_) => Truth::Unknown,
+            Err(_) => Truth::Faulty,
+        }
+    }
+}
+
+fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value) -> Evaluated {
+    let pair = || match (operands[0].eval(read), operands[1].eval(read)) {
+        (Ok(Value::Unknown), _) | (_, Ok(Value::Unknown)) => Ok(None),
+        (left, right) => Ok(Some((left?, right?))),
+    };
+    Ok(match operator {
+        Operator::All => junction(false, operands, read)?,
+        Operator::Any => junction(true, operands, read)?,
+        Operator::Not => match operands[0].eval(read)? {
+            Value::Bool(truth) => Value::Bool(!truth),
+            _ => Value::Unknown,
+        },
+        Operator::Compare(comparison) => {
+            pair()?.map_or(Value::Unknown, |(left, right)| Value::Bool(comparison.holds(compare(&left, &right))))
+        }
+        Operator::Arithmetic(arithmetic) => match pair()? {
+            Some((left, right)) => arithmetic.of(left, right)?,
+            None => Value::Unknown,
+        },
+        Operator::Abs => match operands[0].eval(read)? {
+            value if value.billionths().is_some_and(i128::is_negative) => {
+                Arithmetic::Subtract.of(Value::Whole(0), value)?
+            }
+            value => value,
+        },
+        Operator::Among => known(operands, read)?.map_or(Value::Unknown, |values| {
+            Value::Bool(values[1..].iter().any(|value| compare(&values[0], value).is_eq()))
+        }),
+        Operator::Call(closure) => known(operands, read)?.map_or(Ok(Value::Unknown), |values| closure.call(&values))?,
+    })
+}
+
+/// `or` if `decisive` is true, `and` if it is false.
+fn junction(decisive: bool, operands: &[Expr], read: &impl Fn(Place) -> Value) -> Evaluated {
+    let mut result = Ok(Value::Bool(!decisive));
+    for operand in operands {
+        match operand.eval(read) {
+            Ok(Value::Bool(truth)) if truth == decisive => return Ok(Value::Bool(decisive)),
+            Ok(Value::Bool(_)) => {}
+            Ok(_) => result = Ok(Value::Unknown),
+            Err(fault) if matches!(result, Ok(Value::Bool(_))) => result = Err(fault),
+            Err(_) => {}
+        }
+    }
+    result
+}
+
+/// The operands' values, unless one is unknown.
+fn known(operands: &[Expr], read: &impl Fn(Place) -> Value) -> Result<Option<SmallVec<[Value; 4]>>, Fault> {
+    let (mut values, mut fault) = (SmallVec::new(), None);
+    for operand in operands {
+        match operand.eval(read) {
+            Ok(Value::Unknown) => return Ok(None),
+            Ok(value) => values.push(value),
+            Err(failed) => fault = fault.or(Some(failed)),
+        }
+    }
+    fault.map_or(Ok(Some(values)), Err)
+}
+
+/// The order of two known values of one sort. Whole and decimal numbers compare with each other.
+#[inline]
+pub fn compare(left: &Value, right: &Value) -> Ordering {
+    match (left, right) {
+        (Value::Whole(left), Value::Whole(right)) => left.cmp(right),
+        (Value::Whole(_) | Value::Decimal(_), _) => left.billionths().cmp(&right.billionths()),
+        _ => left.cmp(right),
+    }
+}
+
+impl Comparison {
+    #[inline]
+    fn holds(self, ordering: Ordering) -> bool {
+        match self {
+            Self::Equal => ordering.is_eq(),
+            Self::Unequal => ordering.is_ne(),
+            Self::Less => ordering.is_lt(),
+            Self::AtMost => ordering.is_le(),
+            Self::Greater => ordering.is_gt(),
+            Self::AtLeast => ordering.is_ge(),
+        }
+    }
+}
+
+impl Arithmetic {
+    #[inline]
+    fn of(self, left: Value, right: Value) -> Evaluated {
+        let result = match (&left, &right) {
+            (Value::Whole(left), Value::Whole(right)) => self
+                .scaled((*left).into(), (*right).into(), 1)
+                .and_then(|whole| whole.try_into().ok())
+                .map(Value::Whole),
+            _ => (left.billionths().zip(right.billionths()))
+                .and_then(|(left, right)| self.scaled(left, right, Decimal::ONE.into()))
+                .and_then(Decimal::from_billionths)
+                .map(Value::Decimal),
+        };
+        result.ok_or_else(|| match right.billionths() {
+            Some(0) if matches!(self, Self::Divide | Self::Remainder) => {
+                Fault(format!("{left} was divided by zero").into())
+            }
+            _ => Fault(format!("arithmetic on {left} and {right} overflowed").into()),
+        })
+    }
+
+    /// The result for numbers that count in units of which `one` make one. Division rounds down.
+    #[inline(always)]
+    fn scaled(self, left: i128, right: i128, one: i128) -> Option<i128> {
+        let floor = |top: i128, bottom: i128| (top * bottom.signum()).checked_div_euclid(bottom.abs());
+        match self {
+            Self::Add => Some(left + right),
+            Self::Subtract => Some(left - right),
+            Self::Multiply => floor(left.checked_mul(right)?, one),
+            Self::Divide => floor(left.checked_mul(one)?, right),
+            Self::Remainder => Some(left - right * floor(left, right)?),
+            Self::Min => Some(left.min(right)),
+            Self::Max => Some(left.max(right)),
+        }
+    }
+}

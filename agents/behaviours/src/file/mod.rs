@@ -1,0 +1,145 @@
+//! Scenario files.
+
+mod agent;
+mod property;
+mod reader;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use defeater_capture::{Text, Type, Value};
+use toml::de::DeValue;
+
+use crate::Scenario;
+use crate::declare::{Domain, Values};
+use crate::diagnostic::{Mistakes, Site, Source, Word, nearest};
+use reader::{Node, Reader, site};
+
+/// The version of the scenario format that this release reads.
+const VERSION: i64 = 1;
+const MOST_BYTES: u64 = 64 << 20;
+
+impl Scenario {
+    /// Reads a scenario file. Whatever is wrong with it is reported by [`Scenario::build`].
+    pub fn load(path: impl AsRef<Path>) -> Self {
+        let mut bytes = Vec::new();
+        let read = File::open(&path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
+        let (message, help) = match (read, String::from_utf8(bytes)) {
+            (Err(error), _) => {
+                (format!("cannot read this file: {error}"), "check the path; `defeater init` writes a new scenario")
+            }
+            (Ok(length), _) if length as u64 > MOST_BYTES => {
+                ("this file is larger than 64 MiB".into(), "a scenario must be smaller")
+            }
+            (_, Ok(text)) if !text.contains('\0') => return Self::parse(path, &text),
+            _ => ("this file is not UTF-8 text".into(), "a scenario is a TOML file; save it as UTF-8"),
+        };
+        let mut scenario = Self::parse(path, "");
+        scenario.mistakes.add(Site::Nowhere, message, help);
+        scenario
+    }
+
+    /// Reads a scenario from text. `path` names it in messages, and its accepted findings lie beside it.
+    pub fn parse(path: impl AsRef<Path>, text: &str) -> Self {
+        let path = path.as_ref();
+        let mut scenario = Self::new(&path.file_stem().unwrap_or_default().to_string_lossy());
+        let mut reader = Reader { text, mistakes: Mistakes::default() };
+        let (table, errors) = toml::de::DeTable::parse_recoverable(text);
+        let root = toml::Spanned::new(table.span(), DeValue::Table(table.into_inner()));
+        if errors.is_empty() {
+            reader.scenario(&root, &mut scenario);
+        } else {
+            reader.syntax_errors(&errors);
+        }
+        Self { mistakes: reader.mistakes, source: Some(Source { path: path.into(), text: text.into() }), ..scenario }
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// A slip in the syntax confuses the parser for a while, so only the first error on a line is shown.
+    fn syntax_errors(&mut self, errors: &[toml::de::Error]) {
+        const SHOWN: usize = 5;
+        let mut errors: Vec<_> = errors.iter().map(|error| (error.span().unwrap_or(0..0), error.message())).collect();
+        errors.sort_by_key(|(span, _)| span.start);
+        errors.dedup_by(|(later, _), (earlier, _)| !self.text.as_bytes()[earlier.start..later.start].contains(&b'\n'));
+        for (span, message) in errors.into_iter().take(SHOWN) {
+            let word = Word { text: self.text.get(span.clone()).unwrap_or_default().into(), site: Site::span(span) };
+            if message == "duplicate key" {
+                self.mistakes.add(word.site, format!("the key {word} is used twice"), "rename or remove one of them");
+            } else {
+                self.mistakes.add(
+                    word.site,
+                    format!("this is not valid TOML: {message}"),
+                    "check the quotes, commas and brackets here",
+                );
+            }
+        }
+    }
+
+    fn scenario(&mut self, root: Node<'a>, scenario: &mut Scenario) {
+        let keys = ["version", "name", "about", "params", "messages", "agents", "properties", "intruder", "run"];
+        let Some([version, name, about, params, messages, agents, properties, intruder, run]) =
+            self.keys(root, keys, &["network"])
+        else {
+            return;
+        };
+        if let Some(version) = version
+            && self.value(version).is_some_and(|version| version != Value::Whole(VERSION))
+        {
+            self.mistakes.add(
+                site(version),
+                format!("this release reads scenarios of version {VERSION}"),
+                "upgrade Defeater",
+            );
+        }
+        if let Some(name) = self.word(name) {
+            scenario.name = name.text;
+        }
+        scenario.about = self.word(about).map(|about| about.text).unwrap_or_default();
+        for (name, value) in self.entries(params) {
+            scenario.params.push((name, self.value(value).unwrap_or_default()));
+        }
+        for (kind, fields) in self.entries(messages) {
+            let fields = self.entries(fields).into_iter().map(|(name, ty)| (name, self.domain(ty)));
+            scenario.messages.push((kind, fields.collect()));
+        }
+        scenario.agents = self.entries(agents).into_iter().map(|(name, agent)| self.agent(name, agent)).collect();
+        scenario.properties = self
+            .entries(properties)
+            .into_iter()
+            .filter_map(|(name, node)| Some((name, self.property(node)?)))
+            .collect();
+        scenario.intruder = intruder.and_then(|intruder| self.intruder(intruder));
+        scenario.until =
+            run.and_then(|run| self.keys(run, ["until"], &["script"])).and_then(|[until]| self.period(until));
+    }
+
+    fn domain(&mut self, node: Node<'a>) -> Domain {
+        const TYPES: &str = r#""bool", "text", a list of names, or `{ min = 0, max = 9 }`"#;
+        let domain = match node.get_ref() {
+            DeValue::String(name) if name == "bool" => Some(Type::Bool.into()),
+            DeValue::String(name) if name == "text" => Some(Type::Text.into()),
+            DeValue::String(_) => self.word(node).and_then(|name| {
+                let likely = nearest(&name.text, ["bool", "text"]).or(name.text.starts_with("bool").then_some("bool"));
+                let help = likely.map_or(format!("write {TYPES}"), |likely| format!("did you mean `{likely}`?"));
+                self.mistakes.add(name.site, format!("unknown type {name}"), help);
+                None
+            }),
+            DeValue::Array(_) => {
+                Some(Type::Names(self.words(node).into_iter().map(|name| Text::from(name.text)).collect()).into())
+            }
+            DeValue::Table(_) => self.range(node),
+            _ => self.wrong(node, &format!("a type: {TYPES}")),
+        };
+        domain.unwrap_or(Domain(Values::Mistaken))
+    }
+
+    fn range(&mut self, node: Node<'a>) -> Option<Domain> {
+        let [min, max, step] = self.keys(node, ["min", "max", "step"], &[])?;
+        let [min, max] = [("min", min), ("max", max)]
+            .map(|(key, end)| self.required(node, key, end).and_then(|end| self.formula(end)));
+        let step = if step.is_some() { self.formula(step)? } else { 1.into() };
+        Some(Domain::range(min?, max?, step))
+    }
+}

@@ -1,0 +1,38 @@
+//! What agents do: expressions, sequences and state machines, from a file or from Rust.
+//!
+//! A file and the Rust builder both make a [`Scenario`]. Building it checks every name and type and
+//! gives a [`Program`], whose [`Machine`]s hold the one step function that all drivers call.
+//!
+//! ```
+//! use defeater_behaviours::Scenario;
+//!
+//! let text = r#"
+//!     [agents.visitor]
+//!     inputs = { turned = "bool" }
+//!     sequence = [{ name = "insert" }, { name = "push", when = "turnd" }]
+//! "#;
+//! let errors = Scenario::parse("door.toml", text).build().unwrap_err();
+//! assert_eq!(errors.0[0].help.as_deref(), Some("did you mean `turned`?"));
+//! ```
+
+pub mod classes;
+mod compile;
+mod declare;
+mod diagnostic;
+mod duration;
+pub mod expr;
+mod file;
+mod liveness;
+mod machine;
+mod process;
+mod program;
+mod step;
+
+pub use declare::closure::{Answer, Argument, Function, rust};
+pub use declare::property::{Intruder, Operation, Property};
+pub use declare::{Agent, Domain, Formula, Fsm, Period, Scenario, Sequence, Transition};
+pub use diagnostic::{Diagnostic, Errors, Position, did_you_mean, printable};
+pub use duration::parse_duration;
+pub use machine::{Action, DefaultCode, Machine, MachineState, Phase};
+pub use process::{Process, statement};
+pub use program::{CheckedIntruder, CheckedProperty, Link, Pattern, Program, Scope};
