@@ -1,0 +1,117 @@
+//! The nominal paths of one agent, enumerated by clingo, and the moves that drive each.
+
+use std::collections::VecDeque;
+use std::fmt::Write;
+
+use defeater_capture::DefaultId;
+use fixedbitset::FixedBitSet;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::atlas::{Atlas, Move, Situation};
+use crate::solver::{self, Search, Solved, Solver};
+
+const RULES: &str = include_str!("paths.lp");
+/// Limits on the ground program, whose size is about the sum over situations of ways in times ways out.
+const MOST_SITUATIONS: usize = 20_000;
+const MOST_GROUND_RULES: usize = 300_000;
+/// The paths may together hold this many defaults for each path allowed.
+const DEFAULTS_PER_PATH: usize = 16;
+
+/// Every nominal path in order, or `None` if there are too many to list.
+pub fn nominal_paths(atlas: &mut Atlas, most_paths: usize) -> Solved<Option<Vec<Vec<DefaultId>>>> {
+    let Some(facts) = describe(atlas)? else { return Ok(None) };
+    let (mut paths, mut length) = (Vec::new(), 0);
+    let search = Solver::new(&["--models=0"], &[RULES, &facts])?.solve(None, |atoms| {
+        let next: FxHashMap<_, _> =
+            atoms.into_iter().filter_map(|atom| solver::numbers(atom, "next")).map(|[one, next]| (one, next)).collect();
+        length += next.len() + 1;
+        paths.push(
+            std::iter::successors(Some(0), |default| next.get(default).copied())
+                .map(DefaultId::from)
+                .collect::<Vec<_>>(),
+        );
+        paths.len() <= most_paths && length <= most_paths.saturating_mul(DEFAULTS_PER_PATH)
+    })?;
+    paths.sort();
+    Ok((search == Search::Complete).then_some(paths))
+}
+
+/// The part of the atlas that a path can reach, as facts for `paths.lp`.
+///
+/// A counter makes the atlas endless, but a path takes no default twice. So a move is left out if
+/// every way to it has taken its default, or is as long as a path can be.
+fn describe(atlas: &mut Atlas) -> Solved<Option<String>> {
+    let defaults = atlas.machine.outline.defaults.len();
+    let started = atlas.moves(Situation::NEW)?[0].to;
+    let mut ways = IndexMap::from([(started, (FixedBitSet::with_capacity(defaults), 1))]);
+    let (mut changed, mut edges) = (VecDeque::from([started]), IndexSet::new());
+    while let Some(from) = changed.pop_front() {
+        let (taken, length) = ways[&from].clone();
+        for made in atlas.moves(from)?.iter().filter(|made| !made.conflict) {
+            let (mut taken, length) = (taken.clone(), length + usize::from(made.fired.is_some()));
+            if length > defaults || made.fired.is_some_and(|fired| taken.put(fired.index())) {
+                continue;
+            }
+            edges.insert((from, made.fired, made.to));
+            match ways.get_mut(&made.to) {
+                Some((always, shortest)) if always.is_subset(&taken) && *shortest <= length => continue,
+                Some((always, shortest)) => (*always, *shortest) = (&*always & &taken, length.min(*shortest)),
+                None => _ = ways.insert(made.to, (taken, length)),
+            }
+            changed.push_back(made.to);
+        }
+        if ways.len() > MOST_SITUATIONS {
+            return Ok(None);
+        }
+    }
+
+    let mut ways_in = FxHashMap::<Situation, FxHashSet<_>>::default();
+    edges.iter().for_each(|&(_, fired, to)| _ = ways_in.entry(to).or_default().insert(fired));
+    if edges.iter().map(|(from, ..)| ways_in.get(from).map_or(1, FxHashSet::len)).sum::<usize>() > MOST_GROUND_RULES {
+        return Ok(None);
+    }
+    let mut facts = format!("started({}).", started.0);
+    for (Situation(from), fired, Situation(to)) in edges {
+        _ = match fired {
+            Some(DefaultId(default)) => write!(facts, "fires({from},{default},{to})."),
+            None => write!(facts, "passes({from},{to})."),
+        };
+    }
+    Ok(Some(facts))
+}
+
+/// The moves that fire `defaults` in turn, each telling the fewest values that keep the rest possible.
+/// They avoid a failure if they can.
+pub fn follow(atlas: &mut Atlas, from: Situation, defaults: &[DefaultId]) -> Solved<Option<Vec<Move>>> {
+    match backtrack(atlas, from, defaults, false)? {
+        None => backtrack(atlas, from, defaults, true),
+        found => Ok(found),
+    }
+}
+
+fn backtrack(atlas: &mut Atlas, start: Situation, defaults: &[DefaultId], may_fail: bool) -> Solved<Option<Vec<Move>>> {
+    let mut route: Vec<Move> = Vec::new();
+    let (mut fired, mut dead_ends) = (0, FxHashSet::default());
+    while let Some(&wanted) = defaults.get(fired) {
+        let at = route.last().map_or(start, |last| last.to);
+        // Letting a decision go by helps only when the wanted default waits for a later one.
+        let trigger = atlas.machine.outline[wanted].trigger;
+        let is_offered =
+            atlas.machine.offers_in(atlas.phase(at)).any(|decision| atlas.machine.outline[decision].trigger == trigger);
+        let (outcome, then_fired) = (is_offered.then_some(wanted), fired + usize::from(is_offered));
+        let helps = |made: &&Move| {
+            let goes_on = made.fired == outcome && (is_offered || made.to != at);
+            goes_on && !made.conflict && (may_fail || !made.fails) && !dead_ends.contains(&(made.to, then_fired))
+        };
+        if let Some(made) = atlas.moves(at)?.iter().find(helps) {
+            route.push(*made);
+            fired = then_fired;
+        } else {
+            dead_ends.insert((at, fired));
+            let Some(last) = route.pop() else { return Ok(None) };
+            fired -= usize::from(last.fired.is_some());
+        }
+    }
+    Ok(Some(route))
+}

@@ -1,0 +1,202 @@
+//! The plan: each agent's paths and windows, and the runs that follow from them.
+
+use defeater_behaviours::Machine;
+use defeater_capture::{AgentId, DecisionId, DefaultId};
+use defeater_runtime::{Cue, System};
+use fixedbitset::FixedBitSet;
+
+use crate::atlas::{Atlas, Move, Situation};
+use crate::paths::{follow, nominal_paths};
+use crate::reach::{Reached, Unreached, reach_the_rest};
+use crate::scripts::{Playwright, Scripts};
+use crate::solver::{Solved, SolverError};
+use crate::telling::Oracle;
+
+/// A value whose later use cannot be foreseen is tried whole if its type is no larger than this.
+/// The second size is used only when the first leaves a default unreached.
+const GRAINS: [u64; 2] = [16, 512];
+
+/// How much planning may be done for each agent.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// With more nominal paths than this, or 16 times as many defaults in them, a cover of the
+    /// transitions is planned instead.
+    pub paths: usize,
+    /// How many situations one search may visit, looking for a transition or for the way home.
+    pub situations: usize,
+    /// How many steps the disrupted runs may take between them.
+    pub steps: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { paths: 4096, situations: 250_000, steps: 200_000_000 }
+    }
+}
+
+/// Some neighbouring defaults of a path that are disrupted together. Positions count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// The position of its first default.
+    pub first: usize,
+    /// The position of its last.
+    pub last: usize,
+}
+
+/// The windows of a path of `length` defaults: each alone, each prefix, each suffix, and the whole.
+pub fn windows(length: usize) -> impl Iterator<Item = Window> {
+    let end = length.saturating_sub(1);
+    let singles = (0..length).map(|at| (at, at));
+    let (prefixes, suffixes) = ((1..end).map(|last| (0, last)), (1..end).map(move |first| (first, end)));
+    singles
+        .chain(prefixes)
+        .chain(suffixes)
+        .chain((length > 1).then_some((0, end)))
+        .map(|(first, last)| Window { first, last })
+}
+
+/// The plan for one agent, tested alone.
+pub struct AgentPlan {
+    /// The agent.
+    pub agent: AgentId,
+    /// Its nominal paths or, if `is_cover`, paths that between them take every transition.
+    pub paths: Vec<Vec<DefaultId>>,
+    /// Whether it has too many nominal paths to list.
+    pub is_cover: bool,
+    /// The defaults that take a longer run to reach, each with that run's number of steps.
+    pub longer: Vec<(DefaultId, usize)>,
+    /// The defaults that no run was found for.
+    pub unreached: Vec<(DefaultId, Unreached)>,
+    /// Whether some values were only sampled, so that a path or a gap may have been missed.
+    pub sampled: bool,
+    /// Whether the search for a way home stopped at [`Limits::situations`].
+    pub lost: bool,
+    /// Whether runs were left out because of [`Limits::steps`].
+    pub cut_short: bool,
+    /// Messages that pass no guard in a state where the agent may not rest.
+    pub gaps: Vec<(DecisionId, Cue)>,
+    pub(crate) cues: Vec<Cue>,
+    pub(crate) scripts: Scripts,
+}
+
+/// The plan for each agent of a system.
+pub struct Plan {
+    /// In the order of the agents.
+    pub agents: Vec<AgentPlan>,
+}
+
+impl Plan {
+    /// Plans the paths, and finds the transitions that cannot fire.
+    pub fn paths_only(system: &System<Machine>, limits: Limits) -> Result<Self, SolverError> {
+        Self::new(system, limits, false)
+    }
+
+    /// Also plans every run, nominal and disrupted.
+    pub fn with_runs(system: &System<Machine>, limits: Limits) -> Result<Self, SolverError> {
+        Self::new(system, limits, true)
+    }
+
+    /// How many runs it has.
+    pub fn runs(&self) -> usize {
+        self.agents.iter().map(|agent| agent.scripts.len()).sum()
+    }
+
+    /// Whether a limit left some question open. A cover in place of the paths does not.
+    pub fn stopped_at_a_limit(&self) -> bool {
+        self.agents
+            .iter()
+            .any(|agent| agent.lost || agent.cut_short || agent.unreached.iter().any(|(_, why)| !why.is_certain()))
+    }
+
+    fn new(system: &System<Machine>, limits: Limits, with_runs: bool) -> Solved<Self> {
+        let mut oracle = Oracle::default();
+        let plan_agent = |agent| {
+            let mut at_grain = |grain| {
+                plan(&mut Atlas::new(system.behaviour(agent), agent, &mut oracle, grain), agent, limits, with_runs)
+            };
+            let coarse = at_grain(GRAINS[0])?;
+            if coarse.unreached.iter().all(|(_, why)| *why != Unreached::Sampled) {
+                return Ok(coarse);
+            }
+            let fine = at_grain(GRAINS[1])?;
+            let open = |plan: &AgentPlan| plan.unreached.iter().filter(|(_, why)| !why.is_certain()).count();
+            Ok(if open(&fine) < open(&coarse) { fine } else { coarse })
+        };
+        Ok(Self { agents: system.schema.agent_ids().map(plan_agent).collect::<Solved<_>>()? })
+    }
+}
+
+fn plan(atlas: &mut Atlas, agent: AgentId, limits: Limits, with_runs: bool) -> Solved<AgentPlan> {
+    let nominal = nominal_paths(atlas, limits.paths)?;
+    let is_cover = nominal.is_none();
+    let mut covered = FixedBitSet::with_capacity(atlas.machine.outline.defaults.len());
+    let mut routes = Vec::new();
+    for path in nominal.iter().flatten() {
+        covered.extend(path.iter().map(|default| default.index()));
+        routes.push(follow(atlas, Situation::NEW, path)?.expect("clingo's paths are made of the atlas's moves"));
+    }
+    let Reached { routes: found, unreached } = reach_the_rest(atlas, &mut covered, is_cover, limits.situations)?;
+    let (cover, longer): (Vec<_>, Vec<_>) = found.into_iter().partition(|route| is_cover && is_path(route));
+    routes.extend(cover);
+
+    let mut taken = FixedBitSet::with_capacity(covered.len());
+    taken.extend(routes.iter().flat_map(|route| defaults(route)).map(DefaultId::index));
+    let is_first = |made: &Move, taken: &mut FixedBitSet| made.fired.is_some_and(|fired| !taken.put(fired.index()));
+    let firsts: Vec<Vec<usize>> =
+        longer.iter().map(|route| (0..route.len()).filter(|&at| is_first(&route[at], &mut taken)).collect()).collect();
+
+    let mut writer = Playwright::new(atlas, limits.situations, usize::MAX);
+    if with_runs {
+        routes.iter().chain(&longer).try_for_each(|route| writer.nominal(route))?;
+        routes.iter().chain(&longer).try_for_each(|route| writer.failures_beside(route))?;
+        writer.allowance = limits.steps;
+        for (route, firsts) in longer.iter().zip(&firsts) {
+            firsts.iter().try_for_each(|&position| writer.single(route, position))?;
+        }
+        // Single windows go first, so that a run which several windows come to is credited to one of them.
+        script_windows(&mut writer, &routes, true)?;
+        script_windows(&mut writer, &routes, false)?;
+    }
+    let Playwright { scripts, gaps, home, allowance, .. } = writer;
+    let lengths = |(route, firsts): (&Vec<Move>, &Vec<usize>)| {
+        firsts.iter().filter_map(|&at| Some((route[at].fired?, at + 1))).collect::<Vec<_>>()
+    };
+    Ok(AgentPlan {
+        agent,
+        paths: routes.iter().map(|route| defaults(route).collect()).collect(),
+        is_cover,
+        longer: longer.iter().zip(&firsts).flat_map(lengths).collect(),
+        unreached,
+        sampled: !atlas.teller.exact,
+        lost: home.gave_up,
+        cut_short: allowance == 0,
+        gaps: gaps.into_iter().map(|(decision, cue)| (decision, atlas.cue(cue).clone())).collect(),
+        cues: std::mem::take(&mut atlas.cues).into_iter().collect(),
+        scripts,
+    })
+}
+
+fn script_windows(writer: &mut Playwright, routes: &[Vec<Move>], single: bool) -> Solved<()> {
+    for route in routes {
+        let positions: Vec<usize> = (0..route.len()).filter(|&at| route[at].fired.is_some()).collect();
+        for Window { first, last } in windows(positions.len()).filter(|window| (window.first == window.last) == single)
+        {
+            if single {
+                writer.single(route, positions[first])?
+            } else {
+                writer.chain(route, positions[first], positions[last])?
+            }
+        }
+    }
+    Ok(())
+}
+
+fn defaults(route: &[Move]) -> impl Iterator<Item = DefaultId> {
+    route.iter().filter_map(|made| made.fired)
+}
+
+/// Whether a route takes no default twice and has no conflict.
+fn is_path(route: &[Move]) -> bool {
+    let mut seen = rustc_hash::FxHashSet::default();
+    route.iter().all(|made| !made.conflict) && defaults(route).all(|default| seen.insert(default))
+}

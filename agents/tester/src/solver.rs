@@ -1,0 +1,119 @@
+//! The little of clingo that the test agent uses.
+
+pub use clingo::Symbol;
+use clingo::{ClingoError, Control, Part, ShowType, SolveMode, SolveResult, SolverLiteral};
+use rustc_hash::FxHashMap;
+
+/// A solve gives up after this many conflicts. Unlike a time limit, that is the same on every machine.
+const CONFLICT_LIMIT: &str = "--solve-limit=200000";
+
+/// clingo ran out of memory, or refused a program.
+#[derive(Debug, thiserror::Error)]
+#[error("clingo failed: {0}")]
+pub struct SolverError(String);
+
+impl From<ClingoError> for SolverError {
+    fn from(error: ClingoError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+pub type Solved<T> = Result<T, SolverError>;
+
+/// How a solve ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Search {
+    /// Every answer was given, or the best one was.
+    Complete,
+    /// There may be more, or better.
+    Stopped,
+}
+
+/// A ground program that can be solved many times.
+pub struct Solver {
+    /// The library takes this by value for the length of a solve.
+    control: Option<Control>,
+    literals: FxHashMap<Symbol, SolverLiteral>,
+}
+
+impl Solver {
+    pub fn new(options: &[&str], programs: &[&str]) -> Solved<Self> {
+        let options = ["--warn=none", CONFLICT_LIMIT].iter().chain(options).map(|option| option.to_string());
+        let mut control = clingo::control(options.collect())?;
+        control.add("base", &[], &programs.join("\n"))?;
+        control.ground(&[Part::new("base", Vec::new())?])?;
+        Ok(Self { control: Some(control), literals: FxHashMap::default() })
+    }
+
+    /// Makes the atoms of these predicates usable in [`Solver::solve`] and [`Solver::forbid`].
+    pub fn expose(mut self, predicates: &[&str]) -> Solved<Self> {
+        for atom in self.control.as_ref().expect("no solve is under way").symbolic_atoms()?.iter()? {
+            let symbol = atom.symbol()?;
+            if predicates.contains(&symbol.name()?) {
+                self.literals.insert(symbol, atom.literal()?);
+            }
+        }
+        Ok(self)
+    }
+
+    /// Gives the shown atoms of each answer in which `given` holds, for as long as `more` says so.
+    pub fn solve(&mut self, given: Option<Symbol>, mut more: impl FnMut(Vec<Symbol>) -> bool) -> Solved<Search> {
+        let Some(assumed) = self.literals_of(given) else { return Ok(Search::Complete) };
+        let mut handle = self.control.take().expect("no solve is under way").solve(SolveMode::YIELD, &assumed)?;
+        let search = loop {
+            handle.resume()?;
+            let Some(model) = handle.model()? else {
+                break if handle.get()?.contains(SolveResult::EXHAUSTED) { Search::Complete } else { Search::Stopped };
+            };
+            if !more(model.symbols(ShowType::SHOWN)?) {
+                break Search::Stopped;
+            }
+        };
+        self.control = Some(handle.close()?);
+        Ok(search)
+    }
+
+    /// Rules out every answer that holds all of `atoms`.
+    pub fn forbid(&mut self, atoms: impl IntoIterator<Item = Symbol>) -> Solved<()> {
+        if let Some(body) = self.literals_of(atoms) {
+            self.control.as_mut().expect("no solve is under way").backend()?.rule(false, &[], &body)?;
+        }
+        Ok(())
+    }
+
+    /// `None` if grounding has shown that one of them cannot hold.
+    fn literals_of(&self, atoms: impl IntoIterator<Item = Symbol>) -> Option<Vec<SolverLiteral>> {
+        atoms
+            .into_iter()
+            .map(|atom| self.literals.get(&atom).copied().filter(|literal| literal.get_integer() != 0))
+            .collect()
+    }
+}
+
+pub fn atom(text: &str) -> Solved<Symbol> {
+    Ok(clingo::parse_term(text)?)
+}
+
+/// The arguments of `atom` if it is `name(..)` of `N` whole numbers.
+pub fn numbers<const N: usize>(atom: Symbol, name: &str) -> Option<[usize; N]> {
+    if atom.name().ok()? != name {
+        return None;
+    }
+    let arguments: [Symbol; N] = atom.arguments().ok()?.try_into().ok()?;
+    let mut numbers = [0; N];
+    for (number, argument) in numbers.iter_mut().zip(arguments) {
+        *number = argument.number().ok()?.try_into().ok()?;
+    }
+    Some(numbers)
+}
+
+/// The shown atoms of each answer set of a program. The program runs in this process, where it can
+/// read files and cannot be stopped while it grounds, so it must be one that you trust.
+pub fn answer_sets(program: &str) -> Result<Vec<Vec<String>>, SolverError> {
+    let mut answers = Vec::new();
+    let search = Solver::new(&["--models=0"], &[program])?.solve(None, |atoms| {
+        answers.push(atoms.iter().map(Symbol::to_string).collect());
+        true
+    })?;
+    if search == Search::Complete { Ok(answers) } else { Err(SolverError("the search stopped at its limit".into())) }
+}

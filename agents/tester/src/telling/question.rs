@@ -1,0 +1,189 @@
+//! One decision in one situation, with its values divided into classes.
+
+use std::fmt::Write;
+
+use defeater_behaviours::Machine;
+use defeater_behaviours::classes::{Axis, Class, partition};
+use defeater_behaviours::expr::{Expr, Place, Truth};
+use defeater_capture::{Text, Type, Value};
+use defeater_runtime::Behaviour;
+use indexmap::{IndexMap, IndexSet};
+
+use super::layout::{Layout, Tellable};
+
+/// How far the test agent may go.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Licence {
+    /// It never contradicts a known fact.
+    Truthful,
+    /// It may.
+    Lying,
+    /// It also chooses the vars, to see whether any situation at all would do.
+    Omnipotent,
+}
+
+/// Values that conditions tie together, and their classes.
+pub struct Group {
+    /// Each value's number in the facts, and its place.
+    pub members: Vec<(usize, Place)>,
+    pub classes: Vec<Class>,
+}
+
+pub struct Question {
+    pub groups: Vec<Group>,
+    /// The classes, as facts for `telling.lp`. Many situations come to the same ones.
+    pub facts: String,
+    /// Whether the classes stand for all values.
+    pub exact: bool,
+}
+
+pub struct Asker<'a> {
+    pub machine: &'a Machine,
+    pub layout: &'a Layout,
+    /// The values of the layout's context.
+    pub context: &'a [Value],
+    /// A value whose future cannot be foreseen is tried whole if its type has at most this many.
+    pub grain: u64,
+}
+
+impl Asker<'_> {
+    /// `None` if there is nothing to choose.
+    pub fn question(&self, licence: Licence, effort: &mut u64) -> Option<Question> {
+        let places: IndexSet<Place> = match licence {
+            Licence::Truthful => {
+                self.layout.tellable.keys().copied().filter(|&place| !self.fixed(place).is_known()).collect()
+            }
+            Licence::Lying => self.layout.tellable.keys().copied().collect(),
+            Licence::Omnipotent => self.layout.conditions.iter().take(self.layout.own).flat_map(Expr::reads).collect(),
+        };
+        if places.is_empty() && licence != Licence::Omnipotent {
+            return None;
+        }
+        let mut question = Question { groups: Vec::new(), facts: String::new(), exact: true };
+        let words = self.words(&places);
+        for (members, conditions) in self.ties(&places, licence).into_values() {
+            let members = members.into_iter().map(|member| (member, places[member])).collect();
+            self.add_group(&mut question, members, &conditions, licence, &words, effort);
+        }
+        Some(question)
+    }
+
+    fn fixed(&self, place: Place) -> Value {
+        let at = if let Place::Belief(belief) = place { self.layout.context.binary_search(&belief).ok() } else { None };
+        at.and_then(|at| self.context.get(at)).cloned().unwrap_or_default()
+    }
+
+    /// The texts worth telling: those that the agent knows of, and a new one for each place.
+    fn words(&self, places: &IndexSet<Place>) -> Vec<Text> {
+        let wanted = places.iter().filter(|&&place| *self.machine.type_of(place) == Type::Text).count();
+        if wanted == 0 {
+            return Vec::new();
+        }
+        let held =
+            self.context.iter().filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
+        let mut words: IndexSet<Text> = self.machine.words().iter().chain(held).cloned().collect();
+        let enough = words.len() + wanted;
+        for stranger in 2.. {
+            if words.len() == enough {
+                break;
+            }
+            words.insert(format!("other{stranger}").into());
+        }
+        words.into_iter().collect()
+    }
+
+    /// The places and the conditions, by position, in groups that share nothing.
+    fn ties(&self, places: &IndexSet<Place>, licence: Licence) -> IndexMap<Option<usize>, (Vec<usize>, Vec<usize>)> {
+        let count = if licence == Licence::Omnipotent { self.layout.own } else { self.layout.conditions.len() };
+        let members = |condition: usize| {
+            self.layout.conditions[condition].reads().filter_map(|place| places.get_index_of(&place))
+        };
+        let mut leaders: Vec<usize> = (0..places.len()).collect();
+        for condition in 0..count {
+            let joined: IndexSet<usize> = members(condition).map(|member| leaders[member]).collect();
+            if joined.len() > 1 {
+                leaders.iter_mut().filter(|leader| joined.contains(*leader)).for_each(|leader| *leader = joined[0]);
+            }
+        }
+        let mut groups = IndexMap::<_, (Vec<usize>, Vec<usize>)>::new();
+        leaders.iter().enumerate().for_each(|(member, &leader)| groups.entry(Some(leader)).or_default().0.push(member));
+        for condition in 0..count {
+            let leader = members(condition).next().map(|member| leaders[member]);
+            if leader.is_some() || condition < self.layout.own {
+                groups.entry(leader).or_default().1.push(condition);
+            }
+        }
+        groups
+    }
+
+    fn add_group(
+        &self,
+        question: &mut Question,
+        members: Vec<(usize, Place)>,
+        conditions: &[usize],
+        licence: Licence,
+        words: &[Text],
+        effort: &mut u64,
+    ) {
+        let nothing = Tellable::default();
+        let tellable = |place: Place| {
+            self.layout.tellable.get(&place).filter(|_| licence != Licence::Omnipotent).unwrap_or(&nothing)
+        };
+        let mut axes: Vec<_> =
+            members.iter().map(|&(_, place)| Axis::new(place, self.machine.type_of(place), words)).collect();
+        let mut sampled = false;
+        for axis in &mut axes {
+            axis.special = Some(self.fixed(axis.place)).filter(Value::is_known);
+            if axis.special.is_none() && tellable(axis.place).unforeseen {
+                axis.keep_apart = axis.last() < self.grain;
+                sampled |= !axis.keep_apart;
+            }
+        }
+        let exprs: Vec<&Expr> = conditions.iter().map(|&condition| &self.layout.conditions[condition]).collect();
+        let partition = partition(&axes, &exprs, &|place| self.fixed(place), sampled, effort);
+        question.exact &= partition.exact && !sampled;
+
+        let (group, classes, facts) = (question.groups.len(), partition.classes, &mut question.facts);
+        let own = conditions.partition_point(|&condition| condition < self.layout.own);
+        for (at, class) in classes.iter().enumerate() {
+            _ = write!(facts, "class({group},{at}).");
+            for (condition, truth) in conditions[..own].iter().zip(&class.truths) {
+                let truth = match truth {
+                    Truth::True => "true",
+                    Truth::False => "false",
+                    Truth::Faulty => "faulty",
+                    Truth::Unknown => continue,
+                };
+                _ = write!(facts, "truth({group},{at},{condition},{truth}).");
+            }
+        }
+        for (column, (&(member, place), axis)) in members.iter().zip(&axes).enumerate() {
+            for (condition, _) in
+                conditions[..own].iter().zip(&exprs).filter(|(_, expr)| expr.reads().any(|read| read == place))
+            {
+                _ = write!(facts, "reads({condition},{member}).");
+            }
+            if let Some(known) = &axis.special {
+                _ = write!(facts, "known({member}).");
+                for (at, _) in classes.iter().enumerate().filter(|(_, class)| class.values[column] != *known) {
+                    _ = write!(facts, "differs({group},{at},{member}).");
+                }
+                continue;
+            }
+            _ = write!(facts, "{}({member}).", if matches!(place, Place::Field(..)) { "field" } else { "free" });
+            let Tellable { ahead, unforeseen, kept, carried } = tellable(place);
+            carried.iter().for_each(|default| _ = write!(facts, "carried({default},{member})."));
+            kept.iter().for_each(|outcome| {
+                _ = write!(facts, "kept({},{member}).", outcome.map_or("none".into(), |at| at.to_string()))
+            });
+            let mut futures = IndexSet::new();
+            for (at, class) in classes.iter().enumerate().filter(|_| !kept.is_empty()) {
+                let later = conditions.iter().zip(&class.truths).filter(|(condition, _)| ahead.contains(condition));
+                let future =
+                    (later.map(|(_, truth)| *truth).collect::<Vec<_>>(), unforeseen.then(|| &class.values[column]));
+                _ = write!(facts, "future({group},{at},{member},{}).", futures.insert_full(future).0);
+            }
+        }
+        question.groups.push(Group { members, classes });
+    }
+}
