@@ -1,0 +1,242 @@
+//! The command: its verbs, its output and its exit status.
+
+mod facts;
+mod init;
+mod replay;
+mod run;
+#[cfg(feature = "tester")]
+mod test;
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use defeater_behaviours::{Diagnostic, Errors, Position, Program, Scenario};
+use defeater_capture::{AgentId, Cause, Label, Schema};
+
+use crate::Error;
+use crate::accepted::Accepted;
+use crate::report::Page;
+
+/// Gives a program built in Rust every verb of the `defeater` command, with no FILE to name.
+///
+/// ```no_run
+/// # fn scenario() -> defeater::Scenario { unimplemented!() }
+/// fn main() -> std::process::ExitCode {
+///     defeater::main(scenario())
+/// }
+/// ```
+pub fn main(scenario: Scenario) -> ExitCode {
+    enter(Some(scenario))
+}
+
+/// The `defeater` command itself, whose verbs take a scenario file.
+pub fn main_for_files() -> ExitCode {
+    enter(None)
+}
+
+/// Runs agents, records what they do, and breaks them on purpose.
+#[derive(Parser)]
+#[command(version, arg_required_else_help = true)]
+#[command(
+    after_help = "Exit status: 0 nothing new; 1 findings that are not accepted; 2 bad input; 3 stopped at a limit."
+)]
+struct Command {
+    #[command(subcommand)]
+    verb: Verb,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Plan runs through each agent, disrupt them, and report what goes wrong
+    #[cfg(feature = "tester")]
+    Test(test::Test),
+    /// Show each agent's defaults and paths
+    #[cfg(feature = "tester")]
+    Plan(test::ShowPlan),
+    /// Not built in: it needs the cargo feature `tester`
+    #[cfg(not(feature = "tester"))]
+    #[command(alias = "plan")]
+    Test {
+        #[arg(allow_hyphen_values = true, hide = true)]
+        ignored: Vec<String>,
+    },
+    /// Run the agents together, live or simulated
+    Run(run::Run),
+    /// Show a trace, or one run of `test`, step by step
+    Replay(replay::Replay),
+    /// Print a trace as facts for clingo
+    Facts(facts::Facts),
+    /// Write a small scenario to start from
+    Init(init::Init),
+}
+
+/// The scenario that a verb works on.
+#[derive(Args)]
+struct Subject {
+    /// The scenario file
+    file: Option<PathBuf>,
+    /// Override a param
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+    set: Vec<(String, String)>,
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().into(), value.into()))
+        .ok_or("write NAME=VALUE, as in --set N=8")
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    NothingNew = 0,
+    Findings = 1,
+    BadInput = 2,
+    Limit = 3,
+}
+
+/// What every verb is given.
+struct Session<'a> {
+    compiled: Option<Scenario>,
+    json: bool,
+    colour: bool,
+    out: &'a mut dyn Write,
+}
+
+impl Session<'_> {
+    fn program(&mut self, subject: &Subject) -> Result<Program, Error> {
+        let scenario = subject.file.as_ref().map(Scenario::load).or_else(|| self.compiled.take());
+        with_settings(scenario.expect("clap asks for a file unless a scenario is compiled in"), &subject.set)
+    }
+
+    fn page(&mut self) -> Page<'_> {
+        Page::new(self.out, self.colour)
+    }
+
+    /// Prints what `write` does: as it is, or with `--json` as a list of lines under `key`.
+    fn lines(&mut self, key: &str, write: impl FnOnce(&mut dyn Write) -> Result<(), Error>) -> Result<(), Error> {
+        if !self.json {
+            return write(self.out);
+        }
+        write!(self.out, r#"{{"{key}":["#)?;
+        write(&mut facts::JsonLines::new(self.out))?;
+        Ok(self.out.write_all(b"]}")?)
+    }
+}
+
+fn with_settings(scenario: Scenario, settings: &[(String, String)]) -> Result<Program, Error> {
+    Ok(settings.iter().fold(scenario, |scenario, (name, value)| scenario.set(name, value)).build()?)
+}
+
+/// The status of one run. A limit is not a finding, and nor is what has been accepted.
+fn status_of(schema: &Schema, labels: impl IntoIterator<Item = (AgentId, Label)>, accepted: &Accepted) -> Status {
+    let mut status = Status::NothingNew;
+    for (agent, label) in labels {
+        let state = label.state.map_or("", |state| &schema.outline(agent)[state].name);
+        match label.cause {
+            Some(cause) if accepted.covers(schema.agent_name(agent), state, cause) => {}
+            Some(Cause::Budget) => status = Status::Limit,
+            Some(_) => return Status::Findings,
+            None => {}
+        }
+    }
+    status
+}
+
+fn enter(compiled: Option<Scenario>) -> ExitCode {
+    let command = parse(compiled.is_some());
+    let json = command
+        .as_ref()
+        .map_or_else(|_| std::env::args_os().any(|argument| argument == "--json"), |command| command.json);
+    let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+    let mut session = Session { compiled, json, colour, out: &mut out };
+
+    let result = match command {
+        Ok(command) => command.verb.perform(&mut session),
+        Err(usage) if json && usage.use_stderr() => {
+            Err(Error::usage(usage.to_string().trim_start_matches("error: ").trim_end(), ""))
+        }
+        Err(usage) => usage.exit(),
+    };
+    let end_of_document = if json { "\n" } else { "" };
+    let result =
+        result.and_then(|status| Ok(write!(out, "{end_of_document}").and_then(|()| out.flush()).map(|()| status)?));
+    ExitCode::from(match result {
+        Ok(status) => status as u8,
+        // The reader has gone, as `head` does. This is the status that a shell shows for that.
+        Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => 141,
+        Err(error) => {
+            // There is nowhere left to report a failure to write these.
+            _ = out.flush();
+            _ = writeln!(io::stderr(), "{error}");
+            if json {
+                _ = writeln!(out, "{}", serde_json::json!({ "errors": diagnostics(error) })).and_then(|()| out.flush());
+            }
+            Status::BadInput as u8
+        }
+    })
+}
+
+fn diagnostics(error: Error) -> Errors {
+    match error {
+        Error::Input(errors) => errors,
+        other => Errors(vec![Diagnostic { position: Position::default(), message: other.to_string(), help: None }]),
+    }
+}
+
+fn parse(is_compiled: bool) -> Result<Command, clap::Error> {
+    let file_argument = |verb: clap::Command| {
+        verb.mut_args(|argument| if argument.get_id() == "file" { argument.required(!is_compiled) } else { argument })
+    };
+    Command::from_arg_matches(&Command::command().mut_subcommands(file_argument).try_get_matches()?)
+}
+
+impl Verb {
+    fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        match self {
+            #[cfg(feature = "tester")]
+            Self::Test(verb) => verb.perform(session),
+            #[cfg(feature = "tester")]
+            Self::Plan(verb) => verb.perform(session),
+            #[cfg(not(feature = "tester"))]
+            Self::Test { .. } => Err(no_tester()),
+            Self::Run(verb) => verb.perform(session),
+            Self::Replay(verb) => verb.perform(session),
+            Self::Facts(verb) => verb.perform(session),
+            Self::Init(verb) => verb.perform(session),
+        }
+    }
+}
+
+#[cfg(not(feature = "tester"))]
+fn no_tester() -> Error {
+    Error::usage(
+        "this program was built without the test agent",
+        "turn on the feature `tester` of the crate `defeater`",
+    )
+}
+
+/// This program and `arguments`, as a line to paste into a shell.
+fn command_line(arguments: impl IntoIterator<Item = String>) -> String {
+    let program =
+        std::env::args_os().next().map_or("defeater".into(), |program| program.to_string_lossy().into_owned());
+    let is_plain = |word: &str| {
+        !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "-_./=".contains(letter))
+    };
+    let quoted =
+        |word: String| if is_plain(&word) { word } else { shlex::try_quote(&word).map_or(word.clone(), Into::into) };
+    std::iter::once(program).chain(arguments).map(quoted).collect::<Vec<_>>().join(" ")
+}
+
+impl Subject {
+    /// The arguments that name it again.
+    fn arguments(&self) -> impl Iterator<Item = String> {
+        let settings = self.set.iter().flat_map(|(name, value)| ["--set".into(), format!("{name}={value}")]);
+        self.file.iter().map(|file| file.display().to_string()).chain(settings)
+    }
+}

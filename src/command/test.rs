@@ -1,0 +1,223 @@
+//! `test`, `plan`, and the half of `replay` that needs the test agent.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use defeater_behaviours::did_you_mean;
+use defeater_capture::Sink;
+use defeater_tester::{Limits, Plan};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use super::{Session, Status, Subject, command_line, status_of};
+use crate::accepted::Accepted;
+use crate::files::Recording;
+use crate::report::test::Advice;
+use crate::{Error, Finding, TestReport, report};
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits, for each agent")]
+struct LimitOptions {
+    /// With more paths than this, plan a cover of the transitions instead
+    #[arg(long, value_name = "N", default_value_t = Limits::default().paths)]
+    max_paths: usize,
+    /// Give up a search for a transition, or for a final or idle state, after this many situations
+    #[arg(long, value_name = "N", default_value_t = Limits::default().situations)]
+    max_situations: usize,
+    /// Plan no more disrupted runs after this many steps
+    #[arg(long, value_name = "N", default_value_t = Limits::default().steps)]
+    max_steps: usize,
+}
+
+impl LimitOptions {
+    fn limits(&self) -> Limits {
+        Limits { paths: self.max_paths, situations: self.max_situations, steps: self.max_steps }
+    }
+
+    /// The arguments that ask for the same limits again.
+    fn arguments(&self) -> impl Iterator<Item = String> {
+        let usual = Limits::default();
+        let all = [
+            ("paths", self.max_paths, usual.paths),
+            ("situations", self.max_situations, usual.situations),
+            ("steps", self.max_steps, usual.steps),
+        ];
+        all.into_iter()
+            .filter(|(_, given, usual)| given != usual)
+            .map(|(name, given, _)| format!("--max-{name}={given}"))
+    }
+
+    fn test(&self, session: &mut Session, subject: &Subject) -> Result<TestReport, Error> {
+        let (program, bar) = (session.program(subject)?, planning_spinner());
+        TestReport::watched(program, self.limits(), |done, runs| {
+            if bar.length().is_none() {
+                bar.set_style(
+                    ProgressStyle::with_template("testing {bar:40} {pos}/{len} runs").expect("the template is valid"),
+                );
+                bar.set_length(runs as u64);
+            }
+            bar.set_position(done as u64);
+        })
+    }
+}
+
+/// Shown only on a terminal, and only once the work has proved to be long. It clears when dropped.
+fn planning_spinner() -> ProgressBar {
+    const PATIENCE: Duration = Duration::from_millis(300);
+    let style = ProgressStyle::with_template("{spinner} planning {elapsed}").expect("the template is valid");
+    let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden())
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
+    let watched = bar.downgrade();
+    std::thread::spawn(move || {
+        std::thread::sleep(PATIENCE);
+        if let Some(bar) = watched.upgrade() {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+    });
+    bar
+}
+
+#[derive(Args)]
+pub struct Test {
+    #[command(flatten)]
+    subject: Subject,
+    /// Record today's findings beside the scenario, so that only new ones fail
+    #[arg(long)]
+    accept: bool,
+    /// Show every finding and warning, however many
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+impl Test {
+    pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        let mut report = self.limits.test(session, &self.subject)?;
+        let path = Accepted::path_for(&report.program);
+        let saves = self.accept && (report.findings().next().is_some() || path.exists());
+        if saves {
+            // What is not found with other params, or within a limit, may well still be there.
+            let prune = self.subject.set.is_empty() && !report.stopped_at_a_limit();
+            let found: Vec<_> = report.findings().map(|finding| finding.identity()).collect();
+            report.accepted = report.accepted.save(&path, &found, prune)?;
+        }
+        let again = |verb: &str, last: &[String]| {
+            command_line(
+                std::iter::once(verb.into())
+                    .chain(self.subject.arguments())
+                    .chain(self.limits.arguments())
+                    .chain(last.to_vec()),
+            )
+        };
+        let advice = Advice {
+            replay: &|finding| again("replay", &["--run".into(), finding.run.to_string()]),
+            accept: &|_| "To live with them, add --accept.".into(),
+            all: self.all,
+        };
+        if session.json {
+            report::test::json(session.out, &report, &advice)?;
+        } else {
+            report::test::text(&mut session.page(), &report, &advice)?;
+            if saves {
+                session.page().line(format_args!("The accepted findings are in {}.", path.display()))?;
+            }
+        }
+        Ok(if report.findings().any(|finding| !finding.accepted) {
+            Status::Findings
+        } else {
+            status_of_plan(&report.campaign.plan)
+        })
+    }
+}
+
+fn status_of_plan(plan: &Plan) -> Status {
+    if plan.stopped_at_a_limit() { Status::Limit } else { Status::NothingNew }
+}
+
+#[derive(Args)]
+pub struct ShowPlan {
+    #[command(flatten)]
+    subject: Subject,
+    /// Print the theory and the paths as facts for clingo
+    #[arg(long)]
+    asp: bool,
+    /// Show every default, path and warning, however many
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+impl ShowPlan {
+    pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        let (program, spinner) = (session.program(&self.subject)?, planning_spinner());
+        let plan = Plan::paths_only(&program.system, self.limits.limits())?;
+        drop(spinner);
+        if self.asp {
+            session.lines("facts", |out| Ok(report::theory::asp(out, &program, &plan)?))?;
+        } else if session.json {
+            report::plan::json(session.out, &program, &plan)?;
+        } else {
+            report::plan::text(&mut session.page(), &program, &plan, self.all)?;
+        }
+        Ok(status_of_plan(&plan))
+    }
+}
+
+/// Which run of a campaign to replay. With no choice, it is that of the first finding.
+#[derive(Args)]
+pub struct RunChoice {
+    /// The id of a run of `test`
+    #[arg(long, value_name = "N")]
+    run: Option<usize>,
+    /// The id of a finding, as in agent/state/cause/disruption. The default is the first finding
+    #[arg(long, value_name = "ID", conflicts_with = "run")]
+    finding: Option<String>,
+    /// Also record that run in this file, for `facts`
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+impl RunChoice {
+    pub(super) fn is_given(&self) -> bool {
+        self.run.is_some() || self.finding.is_some() || self.trace.is_some()
+    }
+
+    pub(super) fn replay(&self, session: &mut Session, subject: &Subject) -> Result<Status, Error> {
+        let report = self.limits.test(session, subject)?;
+        let (id, runs) = (self.run_id(&report)?, report.campaign.runs().len());
+        let run = report.campaign.find(id).ok_or_else(|| {
+            Error::usage(format_args!("there is no run {id}"), format_args!("the runs are 1 to {runs}"))
+        })?;
+        let events = report.campaign.replay(run);
+        if let Some(path) = &self.trace {
+            let recording = Recording::create(path, &report.program, 0, true)?;
+            recording.writer.write(&events);
+            recording.finish()?;
+        }
+        let labels =
+            super::replay::show(session, report::replay::Replay::of_test(&report, run), events.into_iter().map(Ok))?;
+        Ok(status_of(report.program.schema(), labels, &report.accepted))
+    }
+
+    fn run_id(&self, report: &TestReport) -> Result<usize, Error> {
+        let findings: Vec<Finding> = report.findings().collect();
+        let Some(id) = &self.finding else {
+            return Ok(self
+                .run
+                .or(findings.iter().min_by_key(|finding| finding.accepted).map(|finding| finding.run))
+                .unwrap_or(1));
+        };
+        let help = || match findings.len() {
+            0 => "this scenario has no findings now".into(),
+            _ => did_you_mean(id, findings.iter().map(|finding| finding.id.as_str())),
+        };
+        let found = findings.iter().find(|finding| finding.id == *id);
+        found.map(|finding| finding.run).ok_or_else(|| Error::usage(format_args!("there is no finding `{id}`"), help()))
+    }
+}

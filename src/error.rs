@@ -1,0 +1,59 @@
+//! What can stop a verb before it has an answer.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::Path;
+
+use defeater_behaviours::{Diagnostic, Errors, Position};
+
+/// Why a run, a test or a report could not be made.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A scenario, a file or an argument is wrong.
+    #[error(transparent)]
+    Input(#[from] Errors),
+    /// The report could not be written.
+    #[error("error: cannot write the output: {0}")]
+    Output(#[from] io::Error),
+    /// clingo failed.
+    #[cfg(feature = "tester")]
+    #[error("error: {0}")]
+    Solver(#[from] defeater_tester::SolverError),
+}
+
+impl Error {
+    pub(crate) fn usage(message: impl Display, help: impl Display) -> Self {
+        Self::at(Position::default(), message, help)
+    }
+
+    pub(crate) fn in_file(path: &Path, message: impl Display, help: impl Display) -> Self {
+        Self::at(Position { file: path.display().to_string(), ..Position::default() }, message, help)
+    }
+
+    pub(crate) fn at(position: Position, message: impl Display, help: impl Display) -> Self {
+        let help = Some(help.to_string()).filter(|help| !help.is_empty());
+        Self::Input(Errors(vec![Diagnostic { position, message: message.to_string(), help }]))
+    }
+
+    pub(crate) fn unwritable(path: &Path, error: io::Error) -> Self {
+        Self::in_file(
+            path,
+            format_args!("cannot write this file: {error}"),
+            "check the folder, its permissions and the space left",
+        )
+    }
+}
+
+/// The same as `Display`, so that `unwrap` and `?` in `main` print something readable.
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "\n{self}\n")
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Output(error.into())
+    }
+}

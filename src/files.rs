@@ -1,0 +1,53 @@
+//! Opens and creates trace files.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use defeater_behaviours::Program;
+use defeater_capture::{Event, Header, TraceError, TraceReader, TraceWriter, is_trace};
+
+use crate::Error;
+
+/// A trace that is being recorded.
+pub struct Recording {
+    path: PathBuf,
+    pub writer: Arc<TraceWriter<File>>,
+}
+
+impl Recording {
+    /// Replaces an earlier trace, but no other file: a slip on the command line must not cost a scenario.
+    pub fn create(path: &Path, program: &Program, seed: u64, simulated: bool) -> Result<Self, Error> {
+        if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !holds_trace(path) {
+            return Err(Error::in_file(
+                path,
+                "this file exists and is not a trace",
+                "choose another path, or remove the file",
+            ));
+        }
+        let header = Header { schema: program.schema().clone(), origin: program.origin(), seed, simulated };
+        let writer = File::create(path)
+            .and_then(|file| TraceWriter::new(file, &header))
+            .map_err(|error| Error::unwritable(path, error))?;
+        Ok(Self { path: path.into(), writer: Arc::new(writer) })
+    }
+
+    pub fn finish(self) -> Result<(), Error> {
+        self.writer.finish().map_err(|error| Error::unwritable(&self.path, error))
+    }
+}
+
+pub fn holds_trace(path: &Path) -> bool {
+    path.is_file() && File::open(path).is_ok_and(is_trace)
+}
+
+/// A trace's header, and its events as they are read.
+pub fn open_trace(path: &Path) -> Result<(Header, impl Iterator<Item = Result<Event, Error>>), Error> {
+    let unreadable = move |error: TraceError| Error::in_file(path, error, "");
+    let reader = File::open(path)
+        .map_err(TraceError::from)
+        .and_then(|file| TraceReader::new(BufReader::new(file)))
+        .map_err(unreadable)?;
+    Ok((reader.header().clone(), reader.map(move |event| event.map_err(unreadable))))
+}

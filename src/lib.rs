@@ -1,0 +1,46 @@
+//! A multi-agent runtime that records what its agents do and breaks them on purpose.
+//!
+//! Describe agents with a [`Scenario`], in Rust or from a file. [`Runner`] runs them, live or in
+//! virtual time. [`test()`] plans runs through each one, lies to it, and labels what comes of that.
+//! [`main`] gives your program every verb of the `defeater` command.
+//!
+//! ```
+//! # #[cfg(feature = "tester")] {
+//! use defeater::{Agent, Cause, Fsm, Scenario, Transition, Type, rust};
+//!
+//! let valve = Fsm::new("reading")
+//!     .finals(["open", "shut"])
+//!     .transition(Transition::new("vent").from("reading").to("open").when(rust(["bar"], |bar: i64| bar > 80)))
+//!     .transition(Transition::new("hold").from("reading").to("shut").when("bar < 80"));
+//! let scenario = Scenario::new("boiler").agent(Agent::new("valve").input("bar", Type::whole(0, 200)).behaviour(valve));
+//!
+//! let report = defeater::test(scenario);
+//! let stuck = report.findings().find(|finding| finding.cause == Cause::Stuck).unwrap();
+//! assert!(report.replay(stuck.run).contains("told bar = 80"));
+//! # }
+//! ```
+
+mod accepted;
+mod command;
+mod error;
+mod files;
+mod report;
+mod runner;
+#[cfg(feature = "tester")]
+mod testing;
+
+pub use command::{main, main_for_files};
+pub use defeater_behaviours::{
+    Agent, Diagnostic, Domain, Errors, Formula, Fsm, Intruder, Operation, Period, Program, Property, Scenario,
+    Sequence, Transition, rust,
+};
+/// Events, traces, facts and the `tracing` layer, for programs that read runs themselves.
+pub use defeater_capture as capture;
+pub use defeater_capture::{Cause, Decimal, Ending, Text, Type, Value, Verdict};
+pub use defeater_runtime::Tally;
+#[cfg(feature = "tester")]
+pub use defeater_tester::{DisruptionKind, Limits};
+pub use error::Error;
+pub use runner::{RunReport, Runner, Stopper};
+#[cfg(feature = "tester")]
+pub use testing::{Finding, TestReport, test};

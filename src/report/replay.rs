@@ -1,0 +1,245 @@
+//! The report of `replay`: a run step by step, then each agent's process.
+
+use std::io::Write;
+
+use defeater_behaviours::{Process, Program};
+use defeater_capture::{AgentId, Ending, Event, EventKind, Judge, Label, Schema};
+
+use super::json::{Json, Object, object};
+use super::page::{BOLD, FAINT, Page, WARNING, style_of};
+use super::steps::{Gatherer, Step};
+use super::words;
+use crate::Error;
+
+/// Follows one run through its events.
+pub struct Replay<'a> {
+    schema: &'a Schema,
+    heading: String,
+    judge: Judge<'a>,
+    /// For each agent that takes part, its process.
+    processes: Vec<Option<Process<'a>>>,
+    /// The steps that the test agent disrupted, and how.
+    disruptions: Vec<(usize, String)>,
+    steps: usize,
+}
+
+/// How a replayed run ended: each agent that took part, and its label.
+pub type Labels = Vec<(AgentId, Label)>;
+
+impl<'a> Replay<'a> {
+    /// Without the `program` that the run was made of, its decisions are not checked.
+    pub fn of_trace(schema: &'a Schema, program: Option<&'a Program>, heading: String) -> Self {
+        let process = |agent| {
+            Some(Process::new(agent, schema.outline(agent), program.map(|program| program.system.behaviour(agent))))
+        };
+        Self {
+            schema,
+            heading,
+            judge: Judge::new(schema),
+            processes: schema.agent_ids().map(process).collect(),
+            disruptions: Vec::new(),
+            steps: 0,
+        }
+    }
+
+    #[cfg(feature = "tester")]
+    pub fn of_test(report: &'a crate::TestReport, run: defeater_tester::Run) -> Self {
+        let schema = report.program.schema();
+        let kind = if run.disruptions.is_empty() { "nominal" } else { "disrupted" };
+        let mut replay = Self::of_trace(
+            schema,
+            Some(&report.program),
+            format!("run {}, {kind}, of {} alone", run.id, schema.agent_name(run.agent)),
+        );
+        replay
+            .processes
+            .iter_mut()
+            .enumerate()
+            .filter(|(agent, _)| *agent != run.agent.index())
+            .for_each(|(_, process)| *process = None);
+        let name = |default: defeater_capture::DefaultId| &schema.outline(run.agent)[default].name;
+        replay.disruptions = run
+            .disruptions
+            .iter()
+            .map(|done| (done.step, format!("{} at {}", done.kind, name(done.default))))
+            .collect();
+        replay
+    }
+
+    pub fn text(
+        mut self,
+        page: &mut Page,
+        events: impl Iterator<Item = Result<Event, Error>>,
+    ) -> Result<Labels, Error> {
+        let schema = self.schema;
+        page.title(&schema.name, &self.heading)?;
+        page.line("")?;
+        self.follow(events, |number, step, label, disruption| {
+            let (outline, stimulus) = (schema.outline(step.agent), step.stimulus(schema));
+            let (agent, state) = (schema.agent_name(step.agent), &outline[outline[step.decision].state].name);
+            page.styled(FAINT, format_args!("{number:>4} {:>9} ", format!("{:?}", step.time)))?;
+            page.text(if step.decision.index() == 0 { agent.into() } else { format!("{agent} in {state}") })?;
+            page.text(if stimulus.is_empty() { ": ".into() } else { format!(", {stimulus}: ") })?;
+            match step.applied() {
+                Some(default) => page.styled(BOLD, &outline[default].name)?,
+                None => page.text("nothing fires")?,
+            };
+            page.text(step.entered().map(|state| format!(" → {}", outline[state].name)).unwrap_or_default())?;
+            page.text("  ")?
+                .styled(style_of(label.verdict()), format_args!("[{}]", words::label(label.cause)))?
+                .line("")?;
+            if let Some(disruption) = disruption {
+                page.text(format_args!("{:17}", ""))?.styled(WARNING, "disrupted: ")?.line(disruption)?;
+            }
+            Ok(step.consequences(schema).iter().try_for_each(|phrase| page.line(format_args!("{:17}{phrase}", "")))?)
+        })?;
+
+        let labels = self.labels();
+        for &(agent, label) in &labels {
+            let (outline, process) =
+                (schema.outline(agent), self.processes[agent.index()].as_mut().expect("it took part"));
+            let place = label.state.map(|state| format!(" in {}", outline[state].name)).unwrap_or_default();
+            page.line("")?;
+            page.styled(BOLD, schema.agent_name(agent))?
+                .text(": ")?
+                .styled(style_of(label.verdict()), words::label(label.cause))?
+                .line(place)?;
+            page.paragraph(
+                FAINT,
+                "  applied  ",
+                process.applied().map(|default| &*outline[default].name).collect::<Vec<_>>().join(", "),
+            )?;
+            page.paragraph(FAINT, "  In       ", format_args!("{{{}}}", process.in_set().join(", ")))?;
+            page.paragraph(FAINT, "  Out      ", format_args!("{{{}}}", process.out_set().join(", ")))?;
+            let successful = if process.is_successful() { "successful" } else { "not successful" };
+            let checks = match (process.applied_only_possible_defaults(), process.is_closed()) {
+                (Some(true), Some(true)) => "closed; every applied default was a possible one",
+                (Some(true), _) => "not closed; every applied default was a possible one",
+                (Some(false), _) => {
+                    "and NOT a process of this theory: a step applied a default that was not possible, or missed one"
+                }
+                (None, _) => "the rest unchecked; replay the trace with the program that recorded it",
+            };
+            page.paragraph(FAINT, "  process  ", format_args!("{successful}, {checks}"))?;
+        }
+        let cause = labels.iter().filter_map(|(_, label)| label.cause).min();
+        page.line("")?;
+        page.styled(style_of(defeater_capture::Verdict::of(cause)), words::label(cause))?;
+        page.line(format_args!(": the run ended because {}", words::ending(self.judge.ending())))?;
+        Ok(labels)
+    }
+
+    pub fn json(
+        mut self,
+        out: &mut dyn Write,
+        events: impl Iterator<Item = Result<Event, Error>>,
+    ) -> Result<Labels, Error> {
+        let schema = self.schema;
+        out.write_all(br#"{"steps":["#)?;
+        self.follow(events, |number, step, label, disruption| {
+            let outline = schema.outline(step.agent);
+            out.write_all(if number == 1 { b"" } else { b"," })?;
+            let step = object! {
+                step: number,
+                seconds: step.time.as_secs_f64(),
+                agent: schema.agent_name(step.agent),
+                state: &outline[outline[step.decision].state].name,
+                message: step.message().map(|message| object! {
+                    kind: &schema[message.kind].name,
+                    from: schema.agent_name(message.from),
+                    fields: Object(|| schema[message.kind].fields.iter().zip(&message.fields).map(|(field, value)| (&field.name, Json(value)))),
+                }),
+                told: Object(|| step.told().map(|(belief, value)| (&outline[belief].name, Json(value)))),
+                disruption: disruption,
+                applied: step.applied().map(|default| &outline[default].name),
+                entered: step.entered().map(|state| &outline[state].name),
+                events: step.consequences(schema),
+                verdict: label.verdict(),
+                cause: label.cause,
+            };
+            Ok(serde_json::to_writer(&mut *out, &step)?)
+        })?;
+
+        let labels = self.labels();
+        let mut agents = Vec::new();
+        for &(agent, label) in &labels {
+            let (outline, process) =
+                (schema.outline(agent), self.processes[agent.index()].as_mut().expect("it took part"));
+            let summary = object! {
+                state: self.judge.standing(agent).state().map(|state| &outline[state].name),
+                verdict: label.verdict(),
+                cause: label.cause,
+                applied: process.applied().map(|default| &outline[default].name).collect::<Vec<_>>(),
+                r#in: process.in_set(),
+                out: process.out_set(),
+                successful: process.is_successful(),
+                closed: process.is_closed(),
+                possible: process.applied_only_possible_defaults(),
+            };
+            agents.push((schema.agent_name(agent), summary));
+        }
+        let cause = labels.iter().filter_map(|(_, label)| label.cause).min();
+        let rest = serde_json::to_string(&object! {
+            name: &schema.name,
+            verdict: defeater_capture::Verdict::of(cause),
+            cause: cause,
+            ending: self.judge.ending().name(),
+            agents: Object(|| agents.iter().map(|(name, summary)| (name, summary))),
+        })?;
+        write!(out, "],{}", &rest[1..])?;
+        Ok(labels)
+    }
+
+    /// Gives `show` each step with its number, its agent's label so far, and its disruption.
+    fn follow(
+        &mut self,
+        events: impl Iterator<Item = Result<Event, Error>>,
+        mut show: impl FnMut(usize, &Step, Label, Option<&str>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (mut gatherer, mut ended) = (Gatherer::default(), None);
+        for event in events {
+            let event = event?;
+            if matches!(event.kind, EventKind::Ended(_)) {
+                ended = Some(event);
+            } else if let Some(step) = gatherer.push(event) {
+                self.take(&step, &mut show)?;
+            }
+        }
+        gatherer.finish().try_for_each(|step| self.take(&step, &mut show))?;
+        ended.inspect(|ended| self.judge.observe(ended));
+        Ok(())
+    }
+
+    fn take(
+        &mut self,
+        step: &Step,
+        show: &mut impl FnMut(usize, &Step, Label, Option<&str>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        for event in &step.events {
+            self.judge.observe(event);
+            self.processes[event.agent.index()].iter_mut().for_each(|process| process.observe(&event.kind));
+        }
+        let standing = self.judge.standing(step.agent);
+        let has_stalled = step.kinds().any(|kind| *kind == EventKind::Stalled);
+        let label = if has_stalled {
+            standing.label(self.schema.outline(step.agent), Ending::Quiet)
+        } else {
+            standing.label_so_far()
+        };
+        let disruption = self
+            .disruptions
+            .binary_search_by_key(&self.steps, |(at, _)| *at)
+            .ok()
+            .map(|at| self.disruptions[at].1.as_str());
+        self.steps += 1;
+        show(self.steps, step, label, disruption)
+    }
+
+    fn labels(&self) -> Labels {
+        self.schema
+            .agent_ids()
+            .zip(self.judge.labels())
+            .filter(|(agent, _)| self.processes[agent.index()].is_some())
+            .collect()
+    }
+}

@@ -1,0 +1,105 @@
+//! What a plan has to say besides its paths: transitions that cannot fire, and limits that were met.
+
+use defeater_behaviours::Program;
+use defeater_capture::{DefaultId, Outline};
+use defeater_runtime::Cue;
+use defeater_tester::{AgentPlan, Plan, Unreached};
+use serde::Serialize;
+
+use super::json::object;
+use super::page::{FAINT, Page, WARNING};
+use super::words;
+use crate::Error;
+
+const MOST_SHOWN: usize = 8;
+
+pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Result<(), Error> {
+    let mut unreached: Vec<_> = plan
+        .agents
+        .iter()
+        .flat_map(|agent| agent.unreached.iter().map(move |&(default, why)| (agent.agent, default, why)))
+        .collect();
+    unreached.sort_by_key(|(.., why)| (why.is_certain(), *why == Unreached::StateNeverEntered));
+    let shown = if all { usize::MAX } else { MOST_SHOWN };
+    for &(agent, default, why) in unreached.iter().take(shown) {
+        let (outline, verb) =
+            (program.schema().outline(agent), if why.is_certain() { "can never fire" } else { "was not reached" });
+        let (name, position) = (program.schema().agent_name(agent), program.position(agent, default));
+        let warning =
+            format!("{name}: {} {verb}: {} ({position})", outline[default].name, reason(outline, default, why));
+        page.paragraph(WARNING, if why.is_certain() { "warning: " } else { "undecided: " }, warning)?;
+    }
+    if unreached.len() > shown {
+        page.line(format_args!(
+            "… and {} more transitions that were not reached; --all lists them",
+            unreached.len() - shown
+        ))?;
+    }
+    let notes = notes(program, plan);
+    notes.iter().take(shown).try_for_each(|note| page.paragraph(FAINT, "note: ", note))?;
+    if notes.len() > shown {
+        page.line(format_args!("… and {} more notes; --all lists them", notes.len() - shown))?;
+    }
+    Ok(())
+}
+
+pub fn unreached_json(program: &Program, plan: &Plan) -> impl Serialize {
+    let of_agent = |plan: &AgentPlan| {
+        let (agent, outline) = (program.schema().agent_name(plan.agent), program.schema().outline(plan.agent));
+        let entry = |&(default, why): &(DefaultId, Unreached)| {
+            object! { agent: agent, default: &outline[default].name, certain: why.is_certain(), reason: reason(outline, default, why) }
+        };
+        plan.unreached.iter().map(entry).collect::<Vec<_>>()
+    };
+    plan.agents.iter().flat_map(of_agent).collect::<Vec<_>>()
+}
+
+pub fn notes(program: &Program, plan: &Plan) -> Vec<String> {
+    let schema = program.schema();
+    let mut notes = Vec::from_iter(words::unchecked(program));
+    for plan in &plan.agents {
+        let (agent, outline) = (schema.agent_name(plan.agent), schema.outline(plan.agent));
+        let limits = [
+            (plan.is_cover, "has too many paths to list, so the plan is a cover of its transitions (see --max-paths)"),
+            (plan.sampled, "has values that were sampled, not all tried, so a path or a gap may have been missed"),
+            (
+                plan.lost,
+                "has runs for which the search for a final or idle state stopped at its limit (see --max-situations)",
+            ),
+            (plan.cut_short, "has windows that were not run, because the plan reached its limit (see --max-steps)"),
+        ];
+        notes.extend(limits.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| format!("{agent} {note}.")));
+        for (decision, cue) in &plan.gaps {
+            if let Cue::Give(defeater_runtime::Stimulus { message: Some(message), .. }) = cue {
+                let (state, message) = (&outline[outline[*decision].state].name, words::message(schema, message));
+                notes.push(format!(
+                    "{agent} in {state} can ignore {message}, which passes no guard; it then needs another message."
+                ));
+            }
+        }
+    }
+    notes
+}
+
+fn reason(outline: &Outline, default: DefaultId, why: Unreached) -> String {
+    let from = outline[default].from.iter().map(|&state| &*outline[state].name).collect::<Vec<_>>().join(" or ");
+    match why {
+        Unreached::FromFinal => format!("{from} is final, which ends the agent"),
+        Unreached::StateNeverEntered => format!("no run enters {from}"),
+        Unreached::GuardNeverPasses => "no values make its guard true".into(),
+        Unreached::Shadowed => {
+            let decision = outline.decisions.iter().find(|decision| decision.defaults.contains(&default));
+            let earlier =
+                decision.iter().flat_map(|decision| &decision.defaults).take_while(|&&earlier| earlier != default);
+            let earlier: Vec<_> = earlier.map(|&earlier| &*outline[earlier].name).collect();
+            let who = if (1..=3).contains(&earlier.len()) { earlier.join(" or ") } else { "another".into() };
+            format!("whenever its guard is true, {who} fires first, by priority or by order")
+        }
+        Unreached::Preempted => format!("the agent always leaves {from} before its message or timer comes"),
+        Unreached::RuledOut => format!("what the agent knows whenever it is in {from} rules it out"),
+        Unreached::SearchLimit => "the search stopped at its limit; raise --max-situations".into(),
+        Unreached::Sampled => {
+            "none of the values sampled fires it, and they are too many to try; narrow their ranges".into()
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Phrases that several reports use.
+
+use std::fmt::Display;
+
+use defeater_behaviours::Program;
+use defeater_capture::{Cause, Ending, Message, Schema, Verdict};
+
+/// `1 path`, `3 paths`
+pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == N::from(1) { "" } else { "s" })
+}
+
+/// `stable`, `abnormal (defeated)`
+pub fn label(cause: Option<Cause>) -> String {
+    cause.map_or(Verdict::Stable.to_string(), |cause| format!("{} ({cause})", Verdict::of(Some(cause))))
+}
+
+/// `ping(n = 1)`, `ack`
+pub fn message(schema: &Schema, message: &Message) -> String {
+    let kind = &schema[message.kind];
+    let fields: Vec<_> =
+        kind.fields.iter().zip(&message.fields).map(|(field, value)| format!("{} = {value}", field.name)).collect();
+    if fields.is_empty() { kind.name.to_string() } else { format!("{}({})", kind.name, fields.join(", ")) }
+}
+
+pub fn ending(ending: Ending) -> &'static str {
+    match ending {
+        Ending::Quiet => "nothing more could happen",
+        Ending::TimeLimit => "its time was up",
+        Ending::Interrupted => "it was interrupted",
+        Ending::CutOff => "its trace is cut off",
+        Ending::StepLimit => "it reached its step limit",
+        Ending::Livelock => "of a livelock: a loop that takes no time",
+    }
+}
+
+/// What a scenario declares that no verb acts on yet. Silence about it could be taken for a pass.
+pub fn unchecked(program: &Program) -> Option<String> {
+    let properties =
+        (!program.properties.is_empty()).then(|| count(program.properties.len(), "property").replace("ys", "ies"));
+    let parts: Vec<_> =
+        properties.into_iter().chain(program.intruder.as_ref().map(|_| "the intruder".into())).collect();
+    (!parts.is_empty()).then(|| format!("Loaded, but not checked or run by this release: {}.", parts.join(" and ")))
+}

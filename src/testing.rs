@@ -1,0 +1,173 @@
+//! Tests a scenario from Rust.
+
+use std::fmt;
+
+use defeater_behaviours::{Program, Scenario};
+use defeater_capture::{Cause, Verdict};
+use defeater_tester::{Campaign, DisruptionKind, Limits, Plan};
+
+use crate::Error;
+use crate::accepted::{Accepted, Identity};
+use crate::report::{self, Page};
+
+/// Names the run that [`TestReport::assert_passes`] prints step by step.
+const REPLAY_VARIABLE: &str = "DEFEATER_REPLAY";
+
+/// Plans, runs and labels a whole campaign, as the `test` verb does.
+///
+/// ```
+/// defeater::test(defeater::Scenario::load("scenarios/hot-room-repaired.toml")).assert_passes();
+/// ```
+///
+/// # Panics
+/// With the mistakes, if the scenario has any. [`TestReport::new`] returns them instead.
+#[track_caller]
+pub fn test(scenario: Scenario) -> TestReport {
+    match scenario.build().map_err(Error::from).and_then(|program| TestReport::new(program, Limits::default())) {
+        Ok(report) => report,
+        Err(error) => panic!("\n{error}\n"),
+    }
+}
+
+/// What a campaign found. It prints as the `test` verb does.
+#[must_use = "call `assert_passes`, or look at its findings"]
+pub struct TestReport {
+    pub(crate) program: Program,
+    pub(crate) campaign: Campaign,
+    pub(crate) accepted: Accepted,
+    accepted_ids: Vec<String>,
+}
+
+/// Runs that were not stable for one reason.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// `agent/state/cause/disruption`, for [`TestReport::accept`].
+    pub id: String,
+    /// The agent.
+    pub agent: String,
+    /// Where the cause arose.
+    pub state: String,
+    /// What went wrong.
+    pub cause: Cause,
+    /// The kind of disruption behind it; none if truthful information is enough.
+    pub disruption: Option<DisruptionKind>,
+    /// The id of its shortest run, for [`TestReport::replay`].
+    pub run: usize,
+    /// How many runs show it.
+    pub runs: usize,
+    /// Whether it is known and lived with.
+    pub accepted: bool,
+}
+
+impl Finding {
+    pub(crate) fn identity(&self) -> Identity {
+        let disruption = self.disruption.map_or("none".into(), |kind| kind.to_string());
+        Identity { agent: self.agent.clone(), state: self.state.clone(), cause: self.cause, disruption }
+    }
+}
+
+impl TestReport {
+    /// Tests a program within `limits`, and reads its accepted findings.
+    pub fn new(program: Program, limits: Limits) -> Result<Self, Error> {
+        Self::watched(program, limits, |_, _| ())
+    }
+
+    /// Tells `progress` how many runs are done, and out of how many.
+    pub(crate) fn watched(
+        program: Program,
+        limits: Limits,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<Self, Error> {
+        let accepted = Accepted::load(&Accepted::path_for(&program))?;
+        let plan = Plan::with_runs(&program.system, limits)?;
+        let runs = plan.runs();
+        let campaign = Campaign::run(&program.system, plan, |done| progress(done, runs));
+        Ok(Self { program, campaign, accepted, accepted_ids: Vec::new() })
+    }
+
+    /// Lives with the finding of this [`Finding::id`], such as `"walker/on_trial/defeated/none"`.
+    pub fn accept(mut self, id: &str) -> Self {
+        self.accepted_ids.push(id.into());
+        self
+    }
+
+    /// Every finding, worst first.
+    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+        let schema = self.program.schema();
+        self.campaign.findings.iter().map(move |found| {
+            let (agent, state) =
+                (schema.agent_name(found.agent).into(), schema.outline(found.agent)[found.state].name.to_string());
+            let (cause, disruption, run, runs) = (found.cause, found.behind, found.run, found.runs);
+            let finding = Finding { id: String::new(), agent, state, cause, disruption, run, runs, accepted: false };
+            let identity = finding.identity();
+            let id = format!("{}/{}/{cause}/{}", identity.agent, identity.state, identity.disruption);
+            Finding {
+                accepted: self.accepted_ids.contains(&id) || self.accepted.findings.contains(&identity),
+                id,
+                ..finding
+            }
+        })
+    }
+
+    /// How many runs had this verdict.
+    pub fn runs(&self, verdict: Verdict) -> usize {
+        self.campaign.runs().filter(|run| run.label.verdict() == verdict).count()
+    }
+
+    /// How many transitions fired in some run, and how many there are. Starts are not counted.
+    pub fn coverage(&self) -> (usize, usize) {
+        let agents = || self.campaign.covered.iter();
+        (agents().map(|covered| covered.count_ones(1..)).sum(), agents().map(|covered| covered.len() - 1).sum())
+    }
+
+    /// Whether a limit left some question open.
+    pub fn stopped_at_a_limit(&self) -> bool {
+        self.campaign.plan.stopped_at_a_limit()
+    }
+
+    /// Whether every finding is accepted and no limit was reached.
+    pub fn passes(&self) -> bool {
+        self.findings().all(|finding| finding.accepted) && !self.stopped_at_a_limit()
+    }
+
+    /// The run of this id, step by step, as the `replay` verb prints it.
+    pub fn replay(&self, run: usize) -> String {
+        match self.campaign.find(run) {
+            Some(run) => Page::plain(|page| {
+                report::replay::Replay::of_test(self, run)
+                    .text(page, self.campaign.replay(run).into_iter().map(Ok))
+                    .map(drop)
+            }),
+            None => format!("there is no run {run}; this campaign has {}\n", self.campaign.runs().len()),
+        }
+    }
+
+    /// Fails the calling test with the report, unless it [`passes`](Self::passes).
+    ///
+    /// With `DEFEATER_REPLAY=N` in the environment, it first prints run N step by step.
+    #[track_caller]
+    pub fn assert_passes(&self) {
+        if let Some(run) = std::env::var(REPLAY_VARIABLE).ok().and_then(|run| run.parse().ok()) {
+            println!("{}", self.replay(run));
+        }
+        assert!(self.passes(), "\n{self}");
+    }
+}
+
+impl fmt::Display for TestReport {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The test harness names each test's thread after it.
+        let thread = std::thread::current();
+        let test = thread.name().filter(|name| *name != "main").unwrap_or_default();
+        let advice = report::test::Advice {
+            replay: &|finding| format!("{REPLAY_VARIABLE}={} cargo test {test}", finding.run),
+            accept: &|new| {
+                let calls: String = new.iter().map(|finding| format!(".accept({:?})", finding.id)).collect();
+                format!("To live with a finding, name it: {calls}")
+            },
+            all: true,
+        };
+        out.write_str(&Page::plain(|page| report::test::text(page, self, &advice)))
+    }
+}
