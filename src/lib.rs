@@ -20,6 +20,11 @@
 //! # }
 //! ```
 
+#[cfg(all(doctest, feature = "tester"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/rust.md")]
+struct ExamplesInTheManual;
+
 mod accepted;
 mod command;
 mod error;

@@ -11,6 +11,8 @@ pub type Text = arcstr::ArcStr;
 
 /// What a belief or a message field holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+// With a tag of one word, a value is moved as two words rather than in odd pieces.
+#[repr(u64)]
 pub enum Value {
     /// Nothing is known. This is the third truth value, and is never taken for false.
     #[default]

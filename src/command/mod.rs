@@ -233,6 +233,7 @@ fn command_line(arguments: impl IntoIterator<Item = String>) -> String {
     std::iter::once(program).chain(arguments).map(quoted).collect::<Vec<_>>().join(" ")
 }
 
+#[cfg(feature = "tester")]
 impl Subject {
     /// The arguments that name it again.
     fn arguments(&self) -> impl Iterator<Item = String> {

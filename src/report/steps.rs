@@ -70,6 +70,7 @@ impl Step {
         self.kinds().find_map(|kind| if let EventKind::Entered(state) = kind { Some(*state) } else { None })
     }
 
+    #[cfg(feature = "tester")]
     pub fn is_withheld(&self) -> bool {
         matches!(self.events[0].kind, EventKind::Withheld(_))
     }
@@ -95,7 +96,7 @@ impl Step {
         let told = if told.is_empty() {
             was_wanted.then(|| "told nothing".into())
         } else {
-            Some(format!("told {}", told.join(", ")))
+            Some(format!("told {}", told.join(" and ")))
         };
         trigger.into_iter().chain(told).collect::<Vec<_>>().join(", ")
     }

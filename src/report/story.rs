@@ -33,6 +33,10 @@ impl Story {
         let schema = report.program.schema();
         let (went_wrong, culprit, repair) =
             Diagnosis { schema, outline: schema.outline(run.agent), run, steps: &steps }.explain();
+        let is_sequence = report.program.system.behaviour(run.agent).is_sequence;
+        let repair = repair.map(|repair| {
+            if is_sequence && repair.starts_with("add") { format!("make it an `fsm`, and {repair}") } else { repair }
+        });
         Self { agent: run.agent, happened: narrate(schema, &steps), went_wrong, culprit, repair }
     }
 }
@@ -116,8 +120,12 @@ impl Diagnosis<'_> {
                 let (one, other) = (&outline[*fired], &outline[*rival]);
                 let both: Vec<_> = one.when.iter().chain(&other.when).map(|guard| as_conjunct(guard)).collect();
                 let priority = one.priority.saturating_add(1);
-                let third = (both.len() == 2)
-                    .then(|| format!(", or give that to a new transition with when = \"{}\"", both.join(" and ")));
+                let third = (both.len() == 2).then(|| {
+                    format!(
+                        ", or let a new transition of that priority take the case: when = \"{}\"",
+                        both.join(" and ")
+                    )
+                });
                 let repair =
                     format!("give {} or {} priority = {priority}{}", one.name, other.name, third.unwrap_or_default());
                 (format!("{} applied too, with equal priority and other effects", other.name), *fired, Some(repair))
@@ -149,9 +157,14 @@ impl Diagnosis<'_> {
             ),
             None => {
                 let decision = &self.outline[last.decision];
-                let complement =
-                    decision.defaults.iter().map(|&default| as_conjunct(&disabling(&self.outline[default])));
-                let complement = complement.collect::<Vec<_>>().join(" and ");
+                let complement = match &decision.defaults[..] {
+                    &[only] => disabling(&self.outline[only]),
+                    all => all
+                        .iter()
+                        .map(|&default| as_conjunct(&disabling(&self.outline[default])))
+                        .collect::<Vec<_>>()
+                        .join(" and "),
+                };
                 let guard = if complement.len() <= LONGEST_GUARD {
                     format!("when = \"{complement}\"")
                 } else {

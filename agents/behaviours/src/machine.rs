@@ -23,6 +23,8 @@ pub struct Machine {
     pub outline: Outline,
     /// The system's kinds of message.
     pub kinds: Arc<[KindInfo]>,
+    /// Whether it was written as a sequence.
+    pub is_sequence: bool,
     pub(crate) defaults: Vec<DefaultCode>,
     pub(crate) triggers: Vec<Triggers>,
     /// The facts and inputs that each decision reads.

@@ -66,6 +66,7 @@ pub fn compile(agent: &Agent, globals: &Globals, mistakes: &mut Mistakes) -> (Lo
     outline.decisions = decisions(&outline);
     let machine = Machine {
         kinds: globals.kinds.clone(),
+        is_sequence: fsm.is_sequence,
         triggers: triggers(&outline),
         reads: outline.decisions.iter().map(|decision| told_beliefs(&outline, decision, &defaults)).collect(),
         words: words(&outline, &defaults, &initial_beliefs, globals),

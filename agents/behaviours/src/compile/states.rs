@@ -13,6 +13,7 @@ use crate::diagnostic::{Mistakes, Word, nearest};
 /// How a state is used.
 pub struct Uses {
     first: Word,
+    mentions: usize,
     entered: bool,
     left: bool,
     role: Role,
@@ -29,7 +30,7 @@ pub fn infos(states: &Table<Uses>) -> Vec<StateInfo> {
 }
 
 pub fn collect(fsm: &Fsm, mistakes: &mut Mistakes) -> Table<Uses> {
-    let unused = |name: &Word| Uses { first: name.clone(), entered: false, left: false, role: Role::Busy };
+    let unused = |name: &Word| Uses { first: name.clone(), mentions: 0, entered: false, left: false, role: Role::Busy };
     let mut states = Table::new("state");
     for name in fsm.states.iter().flatten() {
         states.declare(name, unused(name), mistakes);
@@ -39,6 +40,7 @@ pub fn collect(fsm: &Fsm, mistakes: &mut Mistakes) -> Table<Uses> {
             states.declare(name, unused(name), mistakes);
         }
         if let Some((at, _)) = states.find(name, mistakes) {
+            states.entries[at].mentions += 1;
             apply(&mut states.entries[at]);
         }
     };
@@ -66,14 +68,13 @@ pub fn collect(fsm: &Fsm, mistakes: &mut Mistakes) -> Table<Uses> {
 }
 
 fn report_slips(fsm: &Fsm, states: &Table<Uses>, mistakes: &mut Mistakes) {
-    let mut reported: Vec<&str> = Vec::new();
-    let mut loose: Vec<&Uses> = states.entries.values().filter(|uses| uses.is_loose()).collect();
-    // Of two loose names that are slips for each other, blame the one that is used less.
-    loose.sort_by_key(|uses| u8::from(uses.entered) + u8::from(uses.left) + u8::from(uses.role != Role::Busy));
-    for uses in loose {
+    for uses in states.entries.values().filter(|uses| uses.is_loose()) {
         let (name, text) = (&uses.first, uses.first.text.as_str());
         let others = || states.entries.values().filter(|other| other.first.text != text);
-        let likely = others().find(|other| is_slip(uses, other)).map(|other| other.first.text.as_str());
+        // Of two loose names that are slips for each other, the rarer is blamed, or both if neither is.
+        let is_likelier = |other: &&Uses| !other.is_loose() || other.mentions >= uses.mentions;
+        let likely =
+            others().filter(is_likelier).find(|other| is_slip(uses, other)).map(|other| other.first.text.as_str());
         let starts_nowhere =
             text == fsm.initial.text && !uses.left && uses.role == Role::Busy && !fsm.transitions.is_empty();
         let sources = || others().filter(|other| other.left).map(|other| other.first.text.as_str());
@@ -82,10 +83,6 @@ fn report_slips(fsm: &Fsm, states: &Table<Uses>, mistakes: &mut Mistakes) {
         else {
             continue;
         };
-        if mistakes.is_full() || reported.contains(&likely) {
-            continue;
-        }
-        reported.push(text);
         let problem =
             if uses.entered { "nothing leaves it, and it is neither final nor idle" } else { "nothing enters it" };
         let help = format!("did you mean `{likely}`? If both are meant, list every state in `states`");

@@ -73,6 +73,7 @@ impl Agent {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Fsm {
+    pub(crate) is_sequence: bool,
     pub(crate) initial: Word,
     pub(crate) states: Option<Vec<Word>>,
     pub(crate) finals: Vec<Word>,
@@ -88,7 +89,14 @@ impl Fsm {
     }
 
     pub(crate) fn starting_in(initial: Word) -> Self {
-        Self { initial, states: None, finals: Vec::new(), idle: Vec::new(), transitions: Vec::new() }
+        Self {
+            is_sequence: false,
+            initial,
+            states: None,
+            finals: Vec::new(),
+            idle: Vec::new(),
+            transitions: Vec::new(),
+        }
     }
 
     /// Lists every state, which makes any other name a mistake.
@@ -132,7 +140,12 @@ impl Sequence {
     }
 
     pub(crate) fn starting_in(first: Word) -> Self {
-        Self(Fsm { states: Some(vec![first.clone()]), finals: vec![first.clone()], ..Fsm::starting_in(first) })
+        Self(Fsm {
+            is_sequence: true,
+            states: Some(vec![first.clone()]),
+            finals: vec![first.clone()],
+            ..Fsm::starting_in(first)
+        })
     }
 
     /// The next state, which has the name of the transition that enters it.

@@ -31,7 +31,7 @@ impl Expr {
     ///
     /// A fault counts only where the result needs the part that failed: `false and 1 / 0 > 1` is
     /// false, and whatever else touches an unknown is unknown. So silence never causes a failure.
-    #[inline]
+    #[inline(always)]
     pub fn eval(&self, read: &impl Fn(Place) -> Value) -> Evaluated {
         match self {
             Self::Constant(value) => Ok(value.clone()),
@@ -53,10 +53,6 @@ impl Expr {
 }
 
 fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value) -> Evaluated {
-    let pair = || match (operands[0].eval(read), operands[1].eval(read)) {
-        (Ok(Value::Unknown), _) | (_, Ok(Value::Unknown)) => Ok(None),
-        (left, right) => Ok(Some((left?, right?))),
-    };
     Ok(match operator {
         Operator::All => junction(false, operands, read)?,
         Operator::Any => junction(true, operands, read)?,
@@ -65,15 +61,12 @@ fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value)
             _ => Value::Unknown,
         },
         Operator::Compare(comparison) => {
-            pair()?.map_or(Value::Unknown, |(left, right)| Value::Bool(comparison.holds(compare(&left, &right))))
+            binary(operands, read, |left, right| Ok(Value::Bool(comparison.holds(compare(left, right)))))?
         }
-        Operator::Arithmetic(arithmetic) => match pair()? {
-            Some((left, right)) => arithmetic.of(left, right)?,
-            None => Value::Unknown,
-        },
+        Operator::Arithmetic(arithmetic) => binary(operands, read, |left, right| arithmetic.of(left, right))?,
         Operator::Abs => match operands[0].eval(read)? {
             value if value.billionths().is_some_and(i128::is_negative) => {
-                Arithmetic::Subtract.of(Value::Whole(0), value)?
+                Arithmetic::Subtract.of(&Value::Whole(0), &value)?
             }
             value => value,
         },
@@ -82,6 +75,19 @@ fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value)
         }),
         Operator::Call(closure) => known(operands, read)?.map_or(Ok(Value::Unknown), |values| closure.call(&values))?,
     })
+}
+
+#[inline(always)]
+fn binary(
+    operands: &[Expr],
+    read: &impl Fn(Place) -> Value,
+    combine: impl Fn(&Value, &Value) -> Evaluated,
+) -> Evaluated {
+    match (&operands[0].eval(read), &operands[1].eval(read)) {
+        (Ok(Value::Unknown), _) | (_, Ok(Value::Unknown)) => Ok(Value::Unknown),
+        (Ok(left), Ok(right)) => combine(left, right),
+        (Err(fault), _) | (_, Err(fault)) => Err(fault.clone()),
+    }
 }
 
 /// `or` if `decisive` is true, `and` if it is false.
@@ -138,8 +144,8 @@ impl Comparison {
 
 impl Arithmetic {
     #[inline]
-    fn of(self, left: Value, right: Value) -> Evaluated {
-        let result = match (&left, &right) {
+    fn of(self, left: &Value, right: &Value) -> Evaluated {
+        let result = match (left, right) {
             (Value::Whole(left), Value::Whole(right)) => self
                 .scaled((*left).into(), (*right).into(), 1)
                 .and_then(|whole| whole.try_into().ok())

@@ -288,7 +288,7 @@ impl<'a> Parser<'a> {
             _ if lowercase != found.text && RESERVED.contains(&lowercase.as_str()) => {
                 (found.to_string(), format!("write `{lowercase}`"))
             }
-            _ => (found.to_string(), format!("remove it, or put {what} before it")),
+            _ => (found.to_string(), "remove it, or add what is missing before it".into()),
         };
         Slip::new(self.span.clone(), format!("expected {what}, found {found}"), help)
     }

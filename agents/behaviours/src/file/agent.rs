@@ -48,7 +48,7 @@ impl<'a> Reader<'a> {
             self.list(transitions).into_iter().filter_map(|transition| self.transition(transition)).collect();
         let (states, finals, idle) = (states.map(|states| self.words(states)), self.words(finals), self.words(idle));
         let initial = self.required(node, "initial", initial);
-        Some(Fsm { initial: self.word(initial)?, states, finals, idle, transitions })
+        Some(Fsm { is_sequence: false, initial: self.word(initial)?, states, finals, idle, transitions })
     }
 
     fn sequence(&mut self, node: Node<'a>) -> Option<Fsm> {

@@ -8,10 +8,13 @@ mod layout;
 mod oracle;
 mod question;
 
+use std::rc::Rc;
+
 use defeater_behaviours::Machine;
 use defeater_behaviours::expr::Place;
 use defeater_capture::{AgentId, BeliefId, DecisionId, Message, Trigger, Type, Value};
 use defeater_runtime::{Behaviour, Stimulus};
+use rustc_hash::FxHashMap;
 
 use crate::solver::Solved;
 use foresight::Foresight;
@@ -26,12 +29,16 @@ const EFFORT: u64 = 20_000_000;
 /// What an agent knows, sorted by belief.
 pub type Knowledge = [(BeliefId, Value)];
 
+/// A question, and the same as clingo sees it.
+type Posed = (Rc<Question>, Problem);
+
 /// Works out what to tell one agent.
 pub struct Teller<'a> {
     machine: &'a Machine,
     agent: AgentId,
     oracle: &'a mut Oracle,
     layouts: Vec<Layout>,
+    asked: FxHashMap<(DecisionId, Vec<Value>, Licence), Posed>,
     grain: u64,
     effort: u64,
     /// Whether the values told have so far stood for all values.
@@ -43,7 +50,16 @@ impl<'a> Teller<'a> {
         let mut foresight = Foresight::new(machine);
         let layouts =
             (0..machine.outline.decisions.len()).map(|decision| Layout::new(machine, decision.into(), &mut foresight));
-        Self { machine, agent, oracle, layouts: layouts.collect(), grain, effort: EFFORT, exact: true }
+        Self {
+            machine,
+            agent,
+            oracle,
+            layouts: layouts.collect(),
+            asked: FxHashMap::default(),
+            grain,
+            effort: EFFORT,
+            exact: true,
+        }
     }
 
     /// The part of `knowledge` on which the choice of what to tell depends.
@@ -64,9 +80,11 @@ impl<'a> Teller<'a> {
         let mut answers = Vec::new();
         for default in 0..info.defaults.len() {
             let fire = self.oracle.answers(problem, Goal::Fire(default))?;
-            if fire.list.is_empty() {
+            // Avoiding a conflict may take values that rule out what a conflict would lead on to.
+            if fire.list.is_empty() || (question.lasts && info.defaults.len() > 1) {
                 answers.push(self.oracle.answers(problem, Goal::Force(default))?);
-            } else if !fire.complete {
+            }
+            if !fire.complete {
                 answers.push(self.oracle.answers(problem, Goal::Feed(default))?);
             }
             answers.push(fire);
@@ -75,7 +93,7 @@ impl<'a> Teller<'a> {
         if !matches!(info.trigger, Trigger::Message(_)) {
             answers.push(self.oracle.answers(problem, Goal::Pass)?);
         }
-        if question.facts.contains("faulty") {
+        if question.can_fail {
             answers.push(self.oracle.answers(problem, Goal::Fault)?);
         }
         self.exact &= question.exact && answers.iter().all(|answers| answers.complete);
@@ -101,11 +119,19 @@ impl<'a> Teller<'a> {
         Ok(question.exact && answers.complete && answers.list.is_empty())
     }
 
-    fn ask(&mut self, decision: DecisionId, context: &[Value], licence: Licence) -> Option<(Question, Problem)> {
+    fn ask(&mut self, decision: DecisionId, context: &[Value], licence: Licence) -> Option<Posed> {
+        let key = (decision, context.to_vec(), licence);
+        if let Some(asked) = self.asked.get(&key) {
+            return Some(asked.clone());
+        }
         let layout = &self.layouts[decision.index()];
-        let question =
-            Asker { machine: self.machine, layout, context, grain: self.grain }.question(licence, &mut self.effort)?;
+        let asker = Asker { machine: self.machine, layout, context, grain: self.grain };
+        let question = Rc::new(asker.question(licence, &mut self.effort)?);
         let problem = self.oracle.problem(&layout.facts, &question.facts);
+        // All truthful goals are answered at once, so those questions do not come again.
+        if licence != Licence::Truthful {
+            self.asked.insert(key, (question.clone(), problem));
+        }
         Some((question, problem))
     }
 

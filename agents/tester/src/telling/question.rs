@@ -35,6 +35,10 @@ pub struct Question {
     pub facts: String,
     /// Whether the classes stand for all values.
     pub exact: bool,
+    /// Whether anything told now matters later.
+    pub lasts: bool,
+    /// Whether some value makes a guard fail.
+    pub can_fail: bool,
 }
 
 pub struct Asker<'a> {
@@ -59,7 +63,8 @@ impl Asker<'_> {
         if places.is_empty() && licence != Licence::Omnipotent {
             return None;
         }
-        let mut question = Question { groups: Vec::new(), facts: String::new(), exact: true };
+        let mut question =
+            Question { groups: Vec::new(), facts: String::new(), exact: true, lasts: false, can_fail: false };
         let words = self.words(&places);
         for (members, conditions) in self.ties(&places, licence).into_values() {
             let members = members.into_iter().map(|member| (member, places[member])).collect();
@@ -145,16 +150,16 @@ impl Asker<'_> {
 
         let (group, classes, facts) = (question.groups.len(), partition.classes, &mut question.facts);
         let own = conditions.partition_point(|&condition| condition < self.layout.own);
-        for (at, class) in classes.iter().enumerate() {
-            _ = write!(facts, "class({group},{at}).");
-            for (condition, truth) in conditions[..own].iter().zip(&class.truths) {
-                let truth = match truth {
-                    Truth::True => "true",
-                    Truth::False => "false",
-                    Truth::Faulty => "faulty",
-                    Truth::Unknown => continue,
-                };
-                _ = write!(facts, "truth({group},{at},{condition},{truth}).");
+        _ = write!(facts, "class({group},0..{}).", classes.len() - 1);
+        for (column, condition) in conditions[..own].iter().enumerate() {
+            // Listing only the exceptions keeps a decision among many cases linear in their number.
+            let truths = || classes.iter().map(|class| class.truths[column]);
+            let usual = TRUTHS.into_iter().max_by_key(|&usual| truths().filter(|&truth| truth == usual).count());
+            let usual = usual.expect("there are four truths");
+            question.can_fail |= truths().any(|truth| truth == Truth::Faulty);
+            _ = write!(facts, "usually({condition},{}).", name(usual));
+            for (at, truth) in truths().enumerate().filter(|(_, truth)| *truth != usual) {
+                _ = write!(facts, "truth({group},{at},{condition},{}).", name(truth));
             }
         }
         for (column, (&(member, place), axis)) in members.iter().zip(&axes).enumerate() {
@@ -176,6 +181,7 @@ impl Asker<'_> {
             kept.iter().for_each(|outcome| {
                 _ = write!(facts, "kept({},{member}).", outcome.map_or("none".into(), |at| at.to_string()))
             });
+            question.lasts |= !kept.is_empty();
             let mut futures = IndexSet::new();
             for (at, class) in classes.iter().enumerate().filter(|_| !kept.is_empty()) {
                 let later = conditions.iter().zip(&class.truths).filter(|(condition, _)| ahead.contains(condition));
@@ -185,5 +191,16 @@ impl Asker<'_> {
             }
         }
         question.groups.push(Group { members, classes });
+    }
+}
+
+const TRUTHS: [Truth; 4] = [Truth::True, Truth::False, Truth::Unknown, Truth::Faulty];
+
+fn name(truth: Truth) -> &'static str {
+    match truth {
+        Truth::True => "true",
+        Truth::False => "false",
+        Truth::Unknown => "unknown",
+        Truth::Faulty => "faulty",
     }
 }

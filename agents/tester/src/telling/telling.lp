@@ -5,7 +5,8 @@
 %   when(D,N), assume(D,N)  the roots of D's guards, whose negations have been pushed to the leaves
 %   all(N), any(N), part(N,M), leaf(N,C,V)   a node; a leaf asks condition C to come to V
 %   class(G,K)              one class of the group G of values that conditions tie together
-%   truth(G,K,C,V)          what C comes to there: true, false or faulty
+%   usually(C,V)            what C comes to in most classes: true, false, faulty or unknown
+%   truth(G,K,C,V)          what it comes to in the others
 %   free(X), known(X), field(X)   a value that may be told, a known fact, a field of the message
 %   reads(C,X)              C is unknown unless X has a value
 %   differs(G,K,X)          that class gives the known fact X another value
@@ -25,7 +26,10 @@ has(X)  :- told(X).
 has(X)  :- known(X).
 
 % Kleene's connectives. A node that is neither true, false nor open has failed.
-comes(C,V) :- pick(G,K), truth(G,K,C,V), has(X) : reads(C,X).
+unusually(C,V) :- pick(G,K), truth(G,K,C,V).
+legible(C) :- usually(C,_), has(X) : reads(C,X).
+comes(C,V) :- legible(C), unusually(C,V), V != unknown.
+comes(C,V) :- legible(C), usually(C,V), V != unknown, not unusually(C,_).
 true(N)  :- leaf(N,C,V), comes(C,V).
 false(N) :- leaf(N,C,V), comes(C,W), W != V, W != faulty.
 open(N)  :- leaf(N,C,_), not comes(C,_).

@@ -1,0 +1,146 @@
+//! The planner against brute force, which knows nothing but the step function.
+
+mod random;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use defeater_behaviours::{Machine, MachineState, Scenario};
+use defeater_capture::{AgentId, BeliefKind, DecisionId, DefaultId, EventKind, Message, Trigger, Type, Value};
+use defeater_runtime::{Behaviour, Output, Stimulus};
+use defeater_tester::{Campaign, Limits, Plan};
+use proptest::test_runner::TestRunner;
+
+fn values(ty: &Type) -> Vec<Value> {
+    match ty {
+        Type::Number(range) => (0..=range.last()).map(|at| range.nth(at)).collect(),
+        _ => vec![true.into(), false.into()],
+    }
+}
+
+/// Every truthful stimulus: each value or silence for all that the decision reads, and each message.
+fn stimuli(machine: &Machine, state: &MachineState, decision: DecisionId) -> Vec<Stimulus> {
+    let mut all = vec![Stimulus::silent(decision)];
+    if let Trigger::Message(kind) = machine.outline[decision].trigger {
+        let message = |value| {
+            Some(Message { kind, from: AgentId::OUTSIDE, to: AgentId(0), fields: [value].into_iter().collect() })
+        };
+        all = values(&machine.kinds[0].fields[0].ty)
+            .into_iter()
+            .map(|value| Stimulus { message: message(value), ..Stimulus::silent(decision) })
+            .collect();
+    }
+    for &belief in machine.reads(decision) {
+        if machine.outline[belief].kind == BeliefKind::Input || !machine.beliefs(state)[belief.index()].is_known() {
+            for (mut stimulus, value) in all.clone().into_iter().flat_map(|stimulus| {
+                values(&machine.outline[belief].ty).into_iter().map(move |value| (stimulus.clone(), value))
+            }) {
+                stimulus.told.push((belief, value));
+                all.push(stimulus);
+            }
+        }
+    }
+    all
+}
+
+/// What fires, whether in a conflict, and the state after. Readings and assumptions steer nothing, so they are dropped.
+fn successors(machine: &Machine, state: &MachineState) -> Vec<(Option<DefaultId>, bool, MachineState)> {
+    let step = |stimulus| {
+        let (mut next, mut output) = (state.clone(), Output::default());
+        machine.step(AgentId(0), &mut next, &stimulus, &mut output);
+        let beliefs = machine
+            .beliefs(&next)
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| machine.outline.beliefs[*at].kind != BeliefKind::Input);
+        let lasting: Vec<_> = beliefs.map(|(at, value)| (at.into(), value.clone())).collect();
+        (
+            output.fired,
+            output.events.iter().any(|event| matches!(event, EventKind::Conflicted(..))),
+            machine.resume(next.phase(), &lasting),
+        )
+    };
+    machine
+        .offers(state)
+        .flat_map(|decision| stimuli(machine, state, decision))
+        .map(step)
+        .collect::<HashSet<_>>()
+        .into_iter()
+        .collect()
+}
+
+fn all_paths(
+    machine: &Machine,
+    path: &[DefaultId],
+    mut states: HashSet<MachineState>,
+    paths: &mut BTreeSet<Vec<DefaultId>>,
+) {
+    let mut longer = BTreeMap::<DefaultId, HashSet<MachineState>>::new();
+    let mut pending: Vec<_> = states.iter().cloned().collect();
+    while let Some(state) = pending.pop() {
+        for (fired, conflict, next) in successors(machine, &state) {
+            match fired {
+                None if states.insert(next.clone()) => pending.push(next),
+                Some(fired) if !conflict && !path.contains(&fired) => _ = longer.entry(fired).or_default().insert(next),
+                _ => {}
+            }
+        }
+    }
+    if longer.is_empty() {
+        paths.insert(path.into());
+    }
+    for (default, states) in longer {
+        all_paths(machine, &[path, &[default]].concat(), states, paths);
+    }
+}
+
+fn all_that_can_fire(machine: &Machine) -> BTreeSet<DefaultId> {
+    let (mut seen, mut pending, mut fire) = (HashSet::new(), vec![machine.initial()], BTreeSet::new());
+    while let Some(state) = pending.pop() {
+        for (fired, _, next) in successors(machine, &state) {
+            fire.extend(fired);
+            if seen.insert(next.clone()) {
+                pending.push(next);
+            }
+        }
+    }
+    fire
+}
+
+#[test]
+fn clingo_finds_the_paths_and_transitions_that_brute_force_does() {
+    let cases = std::env::var("CASES").map_or(150, |cases| cases.parse().unwrap());
+    let exact = std::cell::Cell::new(0);
+    let check = |text: String| {
+        let program = Scenario::parse("random.toml", &text).build().unwrap();
+        let machine = &program.system.behaviours[0];
+        let campaign =
+            Campaign::run(&program.system, Plan::with_runs(&program.system, Limits::default()).unwrap(), |_| ());
+        let (plan, can_fire) = (&campaign.plan.agents[0], all_that_can_fire(machine));
+
+        for &(default, why) in &plan.unreached {
+            assert!(!why.is_certain() || !can_fire.contains(&default), "{default:?} is said to be {why:?}\n{text}");
+        }
+        let nominal = || campaign.runs().filter(|run| run.disruptions.is_empty());
+        let is_run = |path: &Vec<_>| {
+            nominal().any(|run| run.steps().filter_map(|step| step.fired).take(path.len()).eq(path.iter().copied()))
+        };
+        assert!(plan.paths.iter().all(is_run) && campaign.runs().all(|run| !run.diverged()), "{text}");
+        assert!(nominal().all(|run| run.label.cause != Some(defeater_capture::Cause::Contradiction)), "{text}");
+
+        // A plan that says it has sampled the values does not claim to have every path.
+        if !plan.sampled {
+            exact.set(exact.get() + 1);
+            let mut paths = BTreeSet::new();
+            all_paths(machine, &[], [machine.initial()].into(), &mut paths);
+            assert_eq!(plan.paths, Vec::from_iter(paths), "\n{text}");
+            assert_eq!(
+                nominal().flat_map(|run| run.steps().filter_map(|step| step.fired)).collect::<BTreeSet<_>>(),
+                can_fire,
+                "\n{text}"
+            );
+        }
+        Ok(())
+    };
+    TestRunner::new(random::seeded(cases)).run(&random::scenario(), check).unwrap();
+    assert!(exact.get() * 3 > cases * 2, "only {} of {cases} plans were exact", exact.get());
+}
