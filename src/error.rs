@@ -16,6 +16,12 @@ pub enum Error {
     /// The report could not be written.
     #[error("error: cannot write the output: {0}")]
     Output(#[from] io::Error),
+    /// The system is no longer running.
+    #[error("error: the run has ended")]
+    Ended,
+    /// A message from the host program was captured as undelivered.
+    #[error("error: the message was not delivered ({})", .0.name())]
+    Undelivered(defeater_capture::Undelivered),
     /// clingo failed.
     #[cfg(feature = "tester")]
     #[error("error: {0}")]

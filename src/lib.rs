@@ -36,16 +36,17 @@ mod testing;
 
 pub use command::{main, main_for_files};
 pub use defeater_behaviours::{
-    Agent, Diagnostic, Domain, Errors, Formula, Fsm, Intruder, Operation, Period, Program, Property, Scenario,
-    Sequence, Transition, rust,
+    Agent, Behaviour, Content, Diagnostic, Domain, Errors, Fields, Formula, Fsm, Initiator, Intruder, Network,
+    Operation, Parallel, Payload, Period, Program, Property, Protocol, Responder, Scenario, Sequence, Task, Transition,
+    rust,
 };
 /// Events, traces, facts and the `tracing` layer, for programs that read runs themselves.
 pub use defeater_capture as capture;
-pub use defeater_capture::{Cause, Decimal, Ending, Text, Type, Value, Verdict};
+pub use defeater_capture::{AgentId, AgentSet, Cause, Decimal, Ending, Text, Type, Undelivered, Value, Verdict};
 pub use defeater_runtime::Tally;
 #[cfg(feature = "tester")]
 pub use defeater_tester::{DisruptionKind, Limits};
 pub use error::Error;
-pub use runner::{RunReport, Runner, Stopper};
+pub use runner::{Events, Handle, Missed, Observed, RunReport, Runner, Running, Sent, Stopper};
 #[cfg(feature = "tester")]
 pub use testing::{Finding, TestReport, test};

@@ -44,7 +44,7 @@ pub struct TestReport {
 pub struct Finding {
     /// `agent/state/cause/disruption`, for [`TestReport::accept`].
     pub id: String,
-    /// The agent.
+    /// The agent, or its family.
     pub agent: String,
     /// Where the cause arose.
     pub state: String,
@@ -58,6 +58,8 @@ pub struct Finding {
     pub runs: usize,
     /// Whether it is known and lived with.
     pub accepted: bool,
+    /// For each other transition that fails in the same state, the id of a run.
+    pub other_failures: Vec<usize>,
 }
 
 impl Finding {
@@ -96,10 +98,20 @@ impl TestReport {
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
         let schema = self.program.schema();
         self.campaign.findings.iter().map(move |found| {
-            let (agent, state) =
-                (schema.agent_name(found.agent).into(), schema.outline(found.agent)[found.state].name.to_string());
+            let outline = &schema.outlines[found.outline];
+            let (agent, state) = (outline.name.to_string(), outline[found.state].name.to_string());
             let (cause, disruption, run, runs) = (found.cause, found.behind, found.run, found.runs);
-            let finding = Finding { id: String::new(), agent, state, cause, disruption, run, runs, accepted: false };
+            let finding = Finding {
+                id: String::new(),
+                agent,
+                state,
+                cause,
+                disruption,
+                run,
+                runs,
+                accepted: false,
+                other_failures: found.other_failures.clone(),
+            };
             let identity = finding.identity();
             let id = format!("{}/{}/{cause}/{}", identity.agent, identity.state, identity.disruption);
             Finding {
@@ -115,10 +127,16 @@ impl TestReport {
         self.campaign.runs().filter(|run| run.label.verdict() == verdict).count()
     }
 
-    /// How many transitions fired in some run, and how many there are. Starts are not counted.
+    /// How many transitions fired in some run, and how many there are. Starts are not counted, nor
+    /// are the transitions of protocols and tasks for cases that cannot arise here.
     pub fn coverage(&self) -> (usize, usize) {
-        let agents = || self.campaign.covered.iter();
-        (agents().map(|covered| covered.count_ones(1..)).sum(), agents().map(|covered| covered.len() - 1).sum())
+        let agents = self.campaign.covered.iter().zip(&self.program.system.behaviours);
+        let defaults = agents.flat_map(|(covered, machine)| {
+            machine.default_ids().skip(1).map(|id| (covered.contains(id.index()), machine[id].is_plumbing))
+        });
+        defaults.fold((0, 0), |(fired, all), (has_fired, is_plumbing)| {
+            (fired + usize::from(has_fired), all + usize::from(has_fired || !is_plumbing))
+        })
     }
 
     /// Whether a limit left some question open.
@@ -160,8 +178,10 @@ impl fmt::Display for TestReport {
         // The test harness names each test's thread after it.
         let thread = std::thread::current();
         let test = thread.name().filter(|name| *name != "main").unwrap_or_default();
+        // Another profile would build clingo all over again.
+        let profile = if cfg!(debug_assertions) { "" } else { "--release " };
         let advice = report::test::Advice {
-            replay: &|finding| format!("{REPLAY_VARIABLE}={} cargo test {test}", finding.run),
+            replay: &|finding| format!("{REPLAY_VARIABLE}={} cargo test {profile}{test}", finding.run),
             accept: &|new| {
                 let calls: String = new.iter().map(|finding| format!(".accept({:?})", finding.id)).collect();
                 format!("To live with a finding, name it: {calls}")

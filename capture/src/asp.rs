@@ -30,14 +30,28 @@ pub fn number(number: impl Into<i128>) -> impl Display {
     })
 }
 
-/// A value: `true`, `false`, `unknown`, a number, or a string. A decimal is the string of its digits.
-pub fn value(value: &Value) -> impl Display {
-    from_fn(move |out| match value {
-        Value::Unknown | Value::Bool(_) => value.fmt(out),
-        Value::Whole(whole) => number(*whole).fmt(out),
-        Value::Decimal(decimal) => write!(out, "\"{decimal}\""),
-        Value::Text(text) => string(text).fmt(out),
-    })
+/// A value: `true`, `false`, `unknown`, a number or a string; `set(..)` of agents; `map(..)` or
+/// `record(..)` of pairs. A decimal is the string of its digits, and an agent that of its name.
+pub fn value<'a>(schema: &'a Schema, value: &'a Value) -> impl Display + 'a {
+    from_fn(move |out| write_value(out, schema, value))
+}
+
+fn write_value(out: &mut fmt::Formatter<'_>, schema: &Schema, value: &Value) -> fmt::Result {
+    let agent = |agent: AgentId| string(&schema.agent_name(agent)).to_string();
+    let pair = |key: String, value: &Value| format!("({key},{})", from_fn(|out| write_value(out, schema, value)));
+    let (functor, parts): (_, Vec<_>) = match value {
+        Value::Unknown | Value::Bool(_) => return value.fmt(out),
+        Value::Whole(whole) => return number(*whole).fmt(out),
+        Value::Decimal(decimal) => return write!(out, "\"{decimal}\""),
+        Value::Text(text) | Value::Json(text) => return string(text).fmt(out),
+        Value::Agent(id) => return agent(*id).fmt(out),
+        Value::Set(set) => ("set", set.iter().map(agent).collect()),
+        Value::Map(map) => ("map", map.iter().map(|(key, value)| pair(agent(*key), value)).collect()),
+        Value::Record(fields) => {
+            ("record", fields.iter().map(|(key, value)| pair(string(key).to_string(), value)).collect())
+        }
+    };
+    write!(out, "{functor}({})", parts.join(","))
 }
 
 /// Names the parts of one agent.
@@ -52,7 +66,7 @@ pub struct Terms<'a> {
 impl<'a> Terms<'a> {
     /// `"walker"`
     pub fn agent(self) -> impl Display + 'a {
-        string(self.schema.agent_name(self.agent))
+        from_fn(move |out| string(&self.schema.agent_name(self.agent)).fmt(out))
     }
 
     /// `state("walker","walking")`
@@ -73,11 +87,18 @@ impl<'a> Terms<'a> {
         from_fn(move |out| write!(out, "decision({},{state},{trigger})", self.agent()))
     }
 
-    /// `start`, `entry`, `on("ping")` or `after("1.5s")`
+    /// `entry`, `on("ping")`, `after("1.5s")`, `done("fetch.grabbed")` and so on
     pub fn trigger(self, trigger: Trigger) -> impl Display + 'a {
         from_fn(move |out| match trigger {
             Trigger::Start => out.write_str("start"),
+            Trigger::News => out.write_str("news"),
+            Trigger::Stop => out.write_str("stop"),
+            Trigger::Stale => out.write_str("stale"),
             Trigger::Entry => out.write_str("entry"),
+            Trigger::Change => out.write_str("change"),
+            Trigger::Failure => out.write_str("failure"),
+            Trigger::Done(None) => out.write_str("done"),
+            Trigger::Done(Some(last)) => write!(out, "done({})", string(&self.schema.outline(self.agent)[last].name)),
             Trigger::Message(kind) => write!(out, "on({})", string(&self.schema[kind].name)),
             Trigger::Timer(after) => write!(out, "after(\"{after:?}\")"),
         })

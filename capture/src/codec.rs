@@ -1,10 +1,11 @@
 //! Frames of bytes: a length, a checksum, and one value. The only module that knows of bincode.
 
+use std::cell::Cell;
 use std::io::{self, Read};
 
 use bincode::config;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// The largest frame, in bytes.
 const FRAME_LIMIT: usize = 1 << 28;
@@ -51,6 +52,17 @@ pub fn read<T: DeserializeOwned>(source: &mut impl Read, scratch: &mut Vec<u8>) 
     }
     let decoded = bincode::serde::decode_from_slice(scratch, config::legacy().with_limit::<FRAME_LIMIT>());
     Ok(decoded.map_or(Frame::Damaged, |(value, _)| Frame::Whole(value)))
+}
+
+/// Reads a value that holds others. A forged trace could nest them deep enough to overflow the stack.
+pub fn shallow<'de, T: Deserialize<'de>, D: Deserializer<'de>>(source: D) -> Result<T, D::Error> {
+    const DEEPEST: u8 = 8;
+    thread_local!(static DEPTH: Cell<u8> = const { Cell::new(0) });
+    let depth = DEPTH.replace(DEPTH.get() + 1);
+    let value =
+        if depth < DEEPEST { T::deserialize(source) } else { Err(serde::de::Error::custom("values nest too deep")) };
+    DEPTH.set(depth);
+    value
 }
 
 fn fill(source: &mut impl Read, length: usize, scratch: &mut Vec<u8>) -> io::Result<bool> {

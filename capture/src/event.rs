@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
-use crate::{AgentId, BeliefId, DecisionId, DefaultId, KindId, Schema, StateId, Text, Value};
+use crate::{
+    AgentId, BeliefId, DecisionId, DefaultId, KindId, Message, MessageId, Outline, Schema, StateId, Text, Undelivered,
+    Value,
+};
 
 /// One thing that happened to one agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,42 +20,63 @@ pub struct Event {
     pub lamport: u64,
     /// Time since the run began, virtual or real.
     pub time_ns: u64,
-    /// To whom it happened; [`AgentId::OUTSIDE`] for the end of the run.
+    /// To whom it happened; [`AgentId::OUTSIDE`] for the end of the run, and for messages at that end.
     pub agent: AgentId,
     /// What happened.
     pub kind: EventKind,
 }
 
-/// What one agent says to another.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Message {
-    /// Its kind.
-    pub kind: KindId,
-    /// Its sender.
-    pub from: AgentId,
-    /// Its receiver.
-    pub to: AgentId,
-    /// A value for each field of its kind.
-    pub fields: SmallVec<[Value; 2]>,
+/// A state that an agent is in. A behaviour that serves many conversations is in a state once for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Activation {
+    /// Which of the conversations being served, from 1; otherwise 0.
+    pub instance: u32,
+    /// The state.
+    pub state: StateId,
 }
 
-/// Tells apart the messages of one run.
+/// A decision that an agent can make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct MessageId(pub u64);
+pub struct Offer {
+    /// As in [`Activation`].
+    pub instance: u32,
+    /// The decision.
+    pub decision: DecisionId,
+}
 
-/// What can happen. A step is a `Decided` and the agent's events up to its next one.
+impl Offer {
+    /// The state that makes it, unless it is one of the decisions that every agent has.
+    #[inline]
+    pub fn activation(self, outline: &Outline) -> Option<Activation> {
+        (self.decision.index() >= DecisionId::COMMON)
+            .then(|| Activation { instance: self.instance, state: outline[self.decision].state })
+    }
+}
+
+impl From<DecisionId> for Offer {
+    #[inline]
+    fn from(decision: DecisionId) -> Self {
+        Self { instance: 0, decision }
+    }
+}
+
+/// What can happen. A step is a `Decided` and its container's events up to the next one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum EventKind {
     /// A step begins: the agent weighs this decision.
-    Decided(DecisionId),
+    Decided(Offer),
     /// The environment told a fact or an input.
     Told(BeliefId, Value),
     /// The environment told a fact that was known to be otherwise: the old value, then the new.
     Contradicted(BeliefId, Value, Value),
     /// An action set a var.
     Set(BeliefId, Value),
+    /// An action set one entry of a map.
+    Put(BeliefId, AgentId, Value),
     /// An action dropped a fact, with the assumptions and contradictions that involve it.
     Forgot(BeliefId),
+    /// Several defaults were a free choice, and the one at this position was picked.
+    Chose(u32),
     /// A default fired.
     Applied(DefaultId),
     /// It fired while its justification was unknown.
@@ -63,17 +86,23 @@ pub enum EventKind {
     /// The first default fired in a tie with the second, which has other effects.
     Conflicted(DefaultId, DefaultId),
     /// The agent stayed where it was, and this default's guard was neither true nor false.
-    Undecided(DecisionId, DefaultId),
+    Undecided(Offer, DefaultId),
     /// A step in which nothing happens: the message that this decision waits for is kept from the agent.
-    Withheld(DecisionId),
+    Withheld(Offer),
     /// A sub-behaviour began.
-    Entered(StateId),
+    Entered(Activation),
     /// A sub-behaviour ended well.
-    Completed(StateId),
+    Completed(Activation),
+    /// A sub-behaviour was ended from outside, or after a failure.
+    Cancelled(Activation),
     /// A sub-behaviour failed, for this reason.
     Failed(StateId, Text),
     /// The test agent made a sub-behaviour fail.
     MadeToFail(StateId),
+    /// The failure was handled: by a transition, a restart, or another agent stopping this one.
+    Recovered,
+    /// Every behaviour of the agent has ended, or it was stopped.
+    Finished,
     /// Nothing is left that could move the agent.
     Stalled,
     /// The agent sent a message.
@@ -84,21 +113,16 @@ pub enum EventKind {
     Ignored(MessageId, Message),
     /// The agent never took this message.
     Undelivered(MessageId, Message, Undelivered),
+    /// The agent joined the directory under this service.
+    Registered(KindId),
+    /// It left: by its own action, by ending, or because its lease ran out.
+    Deregistered(KindId),
+    /// A `log` action said these.
+    Logged(Vec<Value>),
     /// The agent's own Rust code emitted a `tracing` event or opened a span.
     Noted(Text),
     /// The run ended.
     Ended(Ending),
-}
-
-/// Why a message was never taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Undelivered {
-    /// The receiver had ended or failed.
-    Gone,
-    /// The link was full.
-    Overflow,
-    /// It was still waiting when the run ended.
-    Unread,
 }
 
 /// Why a run ended. Later variants say less about the agents than earlier ones.
@@ -110,23 +134,14 @@ pub enum Ending {
     TimeLimit,
     /// It was told to stop.
     Interrupted,
+    /// A failure was escalated, and there was no supervisor to take it.
+    Escalated,
     /// Its trace stops short.
     CutOff,
     /// It used up its steps.
     StepLimit,
     /// It went round a loop that takes no time.
     Livelock,
-}
-
-impl Undelivered {
-    /// The word for it in facts and reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Gone => "gone",
-            Self::Overflow => "overflow",
-            Self::Unread => "unread",
-        }
-    }
 }
 
 impl Ending {
@@ -136,6 +151,7 @@ impl Ending {
             Self::Quiet => "quiet",
             Self::TimeLimit => "time_limit",
             Self::Interrupted => "interrupted",
+            Self::Escalated => "escalated",
             Self::CutOff => "cut_off",
             Self::StepLimit => "step_limit",
             Self::Livelock => "livelock",
@@ -152,24 +168,33 @@ impl Event {
     /// Whether every id in the event points at something, as one read from a file may not.
     pub(crate) fn fits(&self, schema: &Schema) -> bool {
         use EventKind::*;
-        if self.agent.index() >= schema.agents.len() {
-            return self.agent == AgentId::OUTSIDE && matches!(self.kind, Ended(_));
+        let is_agent = self.agent.index() < schema.agents();
+        match &self.kind {
+            Sent(_, message) | Delivered(_, message) | Ignored(_, message) | Undelivered(_, message, _) => {
+                return schema
+                    .kinds
+                    .get(message.kind.index())
+                    .is_some_and(|kind| kind.fields.len() == message.fields.len());
+            }
+            Ended(_) => return !is_agent,
+            _ if !is_agent => return false,
+            _ => {}
         }
         let outline = schema.outline(self.agent);
         let default = |id: &DefaultId| id.index() < outline.defaults.len();
-        let decision = |id: &DecisionId| id.index() < outline.decisions.len();
+        let decision = |offer: &Offer| offer.decision.index() < outline.decisions.len();
         match &self.kind {
-            Decided(id) | Withheld(id) => decision(id),
-            Told(id, _) | Contradicted(id, ..) | Set(id, _) | Forgot(id) => id.index() < outline.beliefs.len(),
+            Decided(offer) | Withheld(offer) => decision(offer),
+            Told(id, _) | Contradicted(id, ..) | Set(id, _) | Put(id, ..) | Forgot(id) => {
+                id.index() < outline.beliefs.len()
+            }
             Applied(id) | Assumed(id) | Defeated(id) => default(id),
             Conflicted(fired, rival) => default(fired) && default(rival),
             Undecided(made, weighed) => decision(made) && default(weighed),
-            Entered(id) | Completed(id) | Failed(id, _) | MadeToFail(id) => id.index() < outline.states.len(),
-            Sent(_, message) | Delivered(_, message) | Ignored(_, message) | Undelivered(_, message, _) => {
-                schema.kinds.get(message.kind.index()).is_some_and(|kind| kind.fields.len() == message.fields.len())
-            }
-            Stalled | Noted(_) => true,
-            Ended(_) => false,
+            Entered(it) | Completed(it) | Cancelled(it) => it.state.index() < outline.states.len(),
+            Failed(id, _) | MadeToFail(id) => id.index() < outline.states.len(),
+            Registered(id) | Deregistered(id) => id.index() < schema.kinds.len(),
+            _ => true,
         }
     }
 }

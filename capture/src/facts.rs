@@ -1,10 +1,13 @@
 //! A run as facts for stock clingo.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use crate::asp::{self, Terms, string};
-use crate::{AgentId, BeliefId, BeliefKind, Ending, Event, EventKind, Message, MessageId, Role, Schema, StateId};
+use crate::{
+    Activation, AgentId, BeliefId, BeliefKind, Ending, Event, EventKind, Message, MessageId, Offer, Role, Schema,
+    StateId,
+};
 
 /// The verdict rules as an ASP program over the facts that [`FactWriter`] prints.
 pub const VERDICT_RULES: &str = include_str!("verdict.lp");
@@ -13,10 +16,11 @@ pub const VERDICT_RULES: &str = include_str!("verdict.lp");
 pub struct FactWriter<'a, W> {
     schema: &'a Schema,
     out: W,
-    /// The step that each agent is in. Steps are numbered across the whole run, from 1.
-    steps: Vec<u64>,
-    last_step: u64,
-    /// Whether the latest run of each captured sub-behaviour completed.
+    /// Steps and activations are each numbered across the whole run, from 1.
+    step: u64,
+    activations: u64,
+    active: HashMap<(AgentId, Activation), u64>,
+    /// Whether the latest activation of each captured sub-behaviour completed.
     completed: BTreeMap<(AgentId, StateId), bool>,
     ending: Ending,
 }
@@ -24,59 +28,48 @@ pub struct FactWriter<'a, W> {
 impl<'a, W: Write> FactWriter<'a, W> {
     /// Writes the facts that hold before anything happens.
     pub fn new(schema: &'a Schema, mut out: W) -> io::Result<Self> {
-        for agent in schema.agent_ids() {
-            let (terms, outline) = (Terms { schema, agent }, schema.outline(agent));
-            writeln!(out, "agent({}).", terms.agent())?;
-            for belief in outline.beliefs.iter().filter(|belief| belief.kind == BeliefKind::Fact) {
-                writeln!(out, "fact({},{}).", terms.agent(), string(&belief.name))?;
-            }
-            for (state, info) in outline.states.iter().enumerate() {
-                match info.role {
-                    Role::Idle => writeln!(out, "idle({}).", terms.state(state.into()))?,
-                    Role::Final => writeln!(out, "final({}).", terms.state(state.into()))?,
-                    Role::Busy => {}
-                }
-            }
-            for (default, info) in outline.defaults.iter().enumerate() {
-                for &fact in &info.assumed_facts {
-                    writeln!(out, "involves({},{}).", terms.default(default.into()), string(&outline[fact].name))?;
-                }
-            }
+        for kind in &schema.kinds {
+            writeln!(out, "performative({},{}).", string(&kind.name), string(&kind.performative))?;
         }
-        let steps = vec![0; schema.agents.len()];
-        Ok(Self { schema, out, steps, last_step: 0, completed: BTreeMap::new(), ending: Ending::CutOff })
+        for agent in schema.agent_ids() {
+            describe(Terms { schema, agent }, &mut out)?;
+        }
+        Ok(Self {
+            schema,
+            out,
+            step: 0,
+            activations: 0,
+            active: HashMap::new(),
+            completed: BTreeMap::new(),
+            ending: Ending::CutOff,
+        })
     }
 
     /// Writes the facts of the run's next event.
     pub fn write(&mut self, event: &Event) -> io::Result<()> {
-        match event.kind {
-            EventKind::Ended(ending) => {
-                self.ending = ending;
-                return Ok(());
-            }
-            EventKind::Decided(_) | EventKind::Withheld(_) => {
-                self.last_step += 1;
-                self.steps[event.agent.index()] = self.last_step;
-            }
-            _ => {}
-        }
-        let (schema, out) = (self.schema, &mut self.out);
-        let (terms, step) = (Terms { schema, agent: event.agent }, self.steps[event.agent.index()]);
-        let agent = terms.agent();
+        let (schema, step, out) = (self.schema, self.step, &mut self.out);
+        let terms = Terms { schema, agent: event.agent };
+        let (agent, value) = (terms.agent(), |value| asp::value(schema, value));
         let name = |belief: &BeliefId| string(&schema.outline(event.agent)[*belief].name);
         match &event.kind {
-            EventKind::Decided(decision) => {
-                let (decision, time_ms) = (terms.decision(*decision), asp::number(event.time_ns / 1_000_000));
-                writeln!(out, "decided({decision},{step}).\ntime({step},{time_ms}).")
+            EventKind::Decided(offer) => self.begin_step("decided", event, *offer),
+            EventKind::Withheld(offer) => self.begin_step("withheld", event, *offer),
+            EventKind::Told(belief, told) | EventKind::Contradicted(belief, _, told) => {
+                let (belief, told) = (name(belief), value(told));
+                writeln!(out, "told({agent},{belief},{told},{step}).\nholds(belief({agent},{belief},{told}),{step}).")
             }
-            EventKind::Told(belief, value) | EventKind::Contradicted(belief, _, value) => {
-                let (belief, value) = (name(belief), asp::value(value));
-                writeln!(out, "told({agent},{belief},{value},{step}).\nholds(belief({agent},{belief},{value}),{step}).")
-            }
-            EventKind::Set(belief, value) => {
-                writeln!(out, "holds(belief({agent},{},{}),{step}).", name(belief), asp::value(value))
+            EventKind::Set(var, new) => writeln!(out, "holds(belief({agent},{},{}),{step}).", name(var), value(new)),
+            EventKind::Put(map, key, new) => {
+                writeln!(
+                    out,
+                    "holds(entry({agent},{},{},{}),{step}).",
+                    name(map),
+                    Terms { schema, agent: *key }.agent(),
+                    value(new)
+                )
             }
             EventKind::Forgot(fact) => writeln!(out, "forgot({agent},{},{step}).", name(fact)),
+            EventKind::Chose(pick) => writeln!(out, "chose({agent},{pick},{step})."),
             EventKind::Applied(default) => {
                 writeln!(out, "applied({0}).\napplied({0},{step}).", terms.default(*default))
             }
@@ -85,43 +78,40 @@ impl<'a, W: Write> FactWriter<'a, W> {
             EventKind::Conflicted(fired, rival) => {
                 writeln!(out, "conflict({},{},{step}).", terms.default(*fired), terms.default(*rival))
             }
-            EventKind::Undecided(decision, default) => {
-                writeln!(out, "undecided({},{},{step}).", terms.decision(*decision), terms.default(*default))
+            EventKind::Undecided(offer, default) => {
+                writeln!(out, "undecided({},{},{step}).", terms.decision(offer.decision), terms.default(*default))
             }
-            EventKind::Withheld(decision) => writeln!(out, "withheld({},{step}).", terms.decision(*decision)),
-            EventKind::Entered(state) => {
-                if self.completed.insert((event.agent, *state), false).is_none() {
-                    writeln!(out, "capture({}).", terms.state(*state))?;
-                }
-                writeln!(out, "holds({0},{step}).\nat({0},false,{step}).", terms.state(*state))
+            EventKind::Entered(entered) => self.enter(terms, *entered),
+            EventKind::Completed(left) => {
+                self.completed.insert((event.agent, left.state), true);
+                writeln!(out, "at({},true,{step}).", terms.state(left.state))?;
+                self.leave(event.agent, *left, "completed")
             }
-            EventKind::Completed(state) => {
-                self.completed.insert((event.agent, *state), true);
-                writeln!(out, "at({},true,{step}).", terms.state(*state))
-            }
+            EventKind::Cancelled(left) => self.leave(event.agent, *left, "cancelled"),
             EventKind::Failed(state, reason) => {
                 writeln!(out, "failed({},{},{step}).", terms.state(*state), string(reason))
             }
             EventKind::MadeToFail(state) => writeln!(out, "failed({},injected,{step}).", terms.state(*state)),
+            EventKind::Recovered => writeln!(out, "recovered({agent},{step})."),
+            EventKind::Finished => writeln!(out, "finished({agent},{step})."),
             EventKind::Stalled => writeln!(out, "stalled({agent},{step})."),
-            EventKind::Sent(id, message) => self.message("sent", *id, message, step),
-            EventKind::Delivered(id, message) => self.message("delivered", *id, message, step),
-            EventKind::Ignored(id, message) => self.message("ignored", *id, message, step),
+            EventKind::Sent(id, message) => self.message("sent", *id, message),
+            EventKind::Delivered(id, message) => self.message("delivered", *id, message),
+            EventKind::Ignored(id, message) => self.message("ignored", *id, message),
             EventKind::Undelivered(id, _, why) => writeln!(out, "undelivered({},{}).", asp::number(id.0), why.name()),
+            EventKind::Registered(service) => {
+                writeln!(out, "registered({agent},{},{step}).", string(schema.service_name(*service)))
+            }
+            EventKind::Deregistered(service) => {
+                writeln!(out, "deregistered({agent},{},{step}).", string(schema.service_name(*service)))
+            }
+            EventKind::Logged(parts) => writeln!(out, "logged({agent},{},{step}).", string(&schema.log_line(parts))),
             EventKind::Noted(text) => writeln!(out, "noted({agent},{},{step}).", string(text)),
-            EventKind::Ended(_) => Ok(()),
+            EventKind::Ended(ending) => {
+                self.ending = *ending;
+                Ok(())
+            }
         }
-    }
-
-    fn message(&mut self, fate: &str, id: MessageId, message: &Message, step: u64) -> io::Result<()> {
-        let (id, kind) = (asp::number(id.0), &self.schema[message.kind]);
-        let [from, to] = [message.from, message.to].map(|agent| string(self.schema.agent_name(agent)));
-        writeln!(self.out, "{fate}({id},{from},{to},{},{step}).", string(&kind.name))?;
-        let side = if fate == "sent" { "sent" } else { "received" };
-        for (field, value) in kind.fields.iter().zip(&message.fields) {
-            writeln!(self.out, "{side}_field({id},{},{}).", string(&field.name), asp::value(value))?;
-        }
-        Ok(())
     }
 
     /// Writes the facts that only the end of the run settles, and gives the writer back.
@@ -132,4 +122,76 @@ impl<'a, W: Write> FactWriter<'a, W> {
         writeln!(self.out, "ended({}).", self.ending.name())?;
         Ok(self.out)
     }
+
+    fn begin_step(&mut self, how: &str, event: &Event, offer: Offer) -> io::Result<()> {
+        self.step += 1;
+        let (step, decision) = (self.step, Terms { schema: self.schema, agent: event.agent }.decision(offer.decision));
+        writeln!(self.out, "{how}({decision},{step}).\ntime({step},{}).", asp::number(event.time_ns / 1_000_000))?;
+        let actor =
+            offer.activation(self.schema.outline(event.agent)).and_then(|actor| self.active.get(&(event.agent, actor)));
+        actor.map_or(Ok(()), |actor| writeln!(self.out, "actor({step},{actor})."))
+    }
+
+    fn enter(&mut self, terms: Terms, entered: Activation) -> io::Result<()> {
+        self.activations += 1;
+        let (number, step, state) = (self.activations, self.step, terms.state(entered.state));
+        self.active.insert((terms.agent, entered), number);
+        if self.completed.insert((terms.agent, entered.state), false).is_none() {
+            writeln!(self.out, "capture({state}).")?;
+        }
+        writeln!(self.out, "holds({state},{step}).\nat({state},false,{step}).\nactivation({number},{state},{step}).")?;
+        let parent = self.schema.outline(terms.agent)[entered.state].parent;
+        let parent = parent.and_then(|state| self.active.get(&(terms.agent, Activation { state, ..entered })));
+        parent.map_or(Ok(()), |parent| writeln!(self.out, "within({number},{parent})."))
+    }
+
+    fn leave(&mut self, agent: AgentId, left: Activation, how: &str) -> io::Result<()> {
+        self.active
+            .remove(&(agent, left))
+            .map_or(Ok(()), |number| writeln!(self.out, "over({number},{how},{}).", self.step))
+    }
+
+    fn message(&mut self, fate: &str, id: MessageId, message: &Message) -> io::Result<()> {
+        let (schema, id, kind) = (self.schema, asp::number(id.0), &self.schema[message.kind]);
+        let [from, to] = [message.from, message.to].map(|agent| Terms { schema, agent }.agent());
+        writeln!(self.out, "{fate}({id},{from},{to},{},{}).", string(&kind.name), self.step)?;
+        let side = if fate == "sent" { "sent" } else { "received" };
+        for (field, value) in kind.fields.iter().zip(&message.fields) {
+            writeln!(self.out, "{side}_field({id},{},{}).", string(&field.name), asp::value(schema, value))?;
+        }
+        if let ("sent", Some(conversation)) = (fate, message.conversation) {
+            writeln!(self.out, "conversation({id},{}).", string(&conversation.name(schema)))?;
+        }
+        if let ("sent", Some(within_ns)) = (fate, message.reply_within_ns) {
+            writeln!(self.out, "reply_within({id},{}).", asp::number(within_ns.get() / 1_000_000))?;
+        }
+        Ok(())
+    }
+}
+
+fn describe(terms: Terms, out: &mut impl Write) -> io::Result<()> {
+    let (agent, outline) = (terms.agent(), terms.schema.outline(terms.agent));
+    writeln!(out, "agent({agent}).")?;
+    if outline.is_family {
+        writeln!(out, "member({agent},{}).", string(&outline.name))?;
+    }
+    if outline.dormant {
+        writeln!(out, "dormant({agent}).")?;
+    }
+    for belief in outline.beliefs.iter().filter(|belief| belief.kind == BeliefKind::Fact) {
+        writeln!(out, "fact({agent},{}).", string(&belief.name))?;
+    }
+    for (state, info) in outline.states.iter().enumerate() {
+        match info.role {
+            Role::Idle => writeln!(out, "idle({}).", terms.state(state.into()))?,
+            Role::Final => writeln!(out, "final({}).", terms.state(state.into()))?,
+            Role::Busy => {}
+        }
+    }
+    for (default, info) in outline.defaults.iter().enumerate() {
+        for &fact in &info.assumed_facts {
+            writeln!(out, "involves({},{}).", terms.default(default.into()), string(&outline[fact].name))?;
+        }
+    }
+    Ok(())
 }

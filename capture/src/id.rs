@@ -43,6 +43,10 @@ ids! {
 impl AgentId {
     /// Whoever is outside the system, such as the test agent when it stands in for a peer.
     pub const OUTSIDE: Self = Self(u32::MAX);
+    /// The directory of services.
+    pub const DIRECTORY: Self = Self(u32::MAX - 1);
+    /// How many agents a system can have.
+    pub const MOST: u32 = 10_000_000;
 }
 
 impl DefaultId {
@@ -53,4 +57,12 @@ impl DefaultId {
 impl DecisionId {
     /// The decision that starts an agent.
     pub const START: Self = Self(0);
+    /// The one at which it only listens to the script or the host program.
+    pub const NEWS: Self = Self(1);
+    /// The one that stops it.
+    pub const STOP: Self = Self(2);
+    /// The one at which it discards a message for a conversation that is over.
+    pub const STALE: Self = Self(3);
+    /// How many decisions every agent has, before those of its states.
+    pub const COMMON: usize = 4;
 }

@@ -10,7 +10,8 @@ use tracing::subscriber::NoSubscriber;
 use tracing::{Dispatch, Subscriber, dispatcher, field, span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::{Event, Text};
+use crate::recorder::Batch;
+use crate::{Event, EventKind, Text};
 
 const TARGET: &str = "defeater::capture";
 
@@ -93,59 +94,54 @@ impl Capture {
     }
 
     #[inline]
-    pub(crate) fn take_notes(&self) -> Vec<Text> {
-        match self.sink {
-            Some(_) => NOTES.with_borrow_mut(|notes| notes.as_mut().map(std::mem::take).unwrap_or_default()),
-            None => Vec::new(),
+    pub(crate) fn take_notes(&self, events: &mut Vec<EventKind>) {
+        if self.sink.is_some() {
+            NOTES.with_borrow_mut(|notes| {
+                events.extend(notes.iter_mut().flat_map(|notes| notes.drain(..)).map(EventKind::Noted))
+            });
         }
     }
 
-    /// Publishes and clears `events`. Gives `false` if the sink wants no more.
-    pub(crate) fn publish(&self, events: &mut Vec<Event>) -> bool {
-        let batch = Batch {
-            events: std::mem::take(events),
-            sink: self.sink.clone(),
-            captured: false.into(),
-            refused: false.into(),
-        };
-        dispatcher::with_default(&self.subscriber, || tracing::trace!(target: TARGET, batch = &batch as &dyn Error));
+    /// Gives `false` if the sink wants no more.
+    pub(crate) fn publish(&self, batch: &mut Batch) -> bool {
+        // What goes through `tracing` must own its contents.
+        let parcel =
+            Parcel { batch: batch.take(), sink: self.sink.clone(), captured: false.into(), refused: false.into() };
+        dispatcher::with_default(&self.subscriber, || tracing::trace!(target: TARGET, batch = &parcel as &dyn Error));
         // A subscriber that lacks the layer, or filters the event out, must not cost the user a trace.
-        batch.capture();
-        *events = batch.events;
-        events.clear();
-        !batch.refused.into_inner()
+        parcel.capture();
+        *batch = parcel.batch;
+        !parcel.refused.into_inner()
     }
 }
 
-/// Events on their way through `tracing`, whose only field type that can be downcast is an error.
-struct Batch {
-    events: Vec<Event>,
+/// A batch on its way through `tracing`, whose only field type that can be downcast is an error.
+struct Parcel {
+    batch: Batch,
     sink: Option<Arc<dyn Sink>>,
     captured: AtomicBool,
     refused: AtomicBool,
 }
 
-impl Batch {
+impl Parcel {
     fn capture(&self) {
-        if !self.captured.swap(true, Relaxed)
-            && let Some(sink) = &self.sink
-        {
-            self.refused.store(!sink.write(&self.events), Relaxed);
+        if let Some(sink) = self.sink.as_ref().filter(|_| !self.captured.swap(true, Relaxed)) {
+            self.refused.store(!sink.write(&self.batch.events()), Relaxed);
         }
     }
 }
 
-impl Error for Batch {}
+impl Error for Parcel {}
 
-impl fmt::Debug for Batch {
+impl fmt::Debug for Parcel {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.events.fmt(out)
+        self.batch.events().fmt(out)
     }
 }
 
-impl fmt::Display for Batch {
+impl fmt::Display for Parcel {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} events", self.events.len())
+        write!(out, "{} events", self.batch.len())
     }
 }
 
@@ -153,8 +149,8 @@ struct Unpack;
 
 impl field::Visit for Unpack {
     fn record_error(&mut self, _: &field::Field, value: &(dyn Error + 'static)) {
-        if let Some(batch) = value.downcast_ref::<Batch>() {
-            batch.capture();
+        if let Some(parcel) = value.downcast_ref::<Parcel>() {
+            parcel.capture();
         }
     }
 

@@ -12,6 +12,7 @@
 //! assert!(temperature.admit(Value::Whole(65)).is_err());
 //! ```
 
+mod agents;
 pub mod asp;
 mod codec;
 mod decimal;
@@ -19,6 +20,7 @@ mod event;
 mod facts;
 mod id;
 mod layer;
+mod message;
 mod recorder;
 mod schema;
 mod trace;
@@ -26,15 +28,16 @@ mod types;
 mod value;
 mod verdict;
 
+pub use agents::{AgentSet, Members};
 pub use decimal::Decimal;
-pub use event::{Ending, Event, EventKind, Message, MessageId, Undelivered};
+pub use event::{Activation, Ending, Event, EventKind, Offer};
 pub use facts::{FactWriter, VERDICT_RULES};
 pub use id::{AgentId, BeliefId, DecisionId, DefaultId, KindId, StateId};
 pub use layer::{Capture, CaptureLayer, MemorySink, Sink};
-pub use recorder::Recorder;
+pub use message::{Conversation, Message, MessageId, Undelivered};
+pub use recorder::{Recorder, push_in_place};
 pub use schema::{
-    AgentInfo, BeliefInfo, BeliefKind, DecisionInfo, DefaultInfo, Field, KindInfo, Outline, Role, Schema, StateInfo,
-    Trigger,
+    BeliefInfo, BeliefKind, DecisionInfo, DefaultInfo, Field, KindInfo, Outline, Role, Schema, StateInfo, Trigger,
 };
 pub use trace::{Header, Origin, TRACE_VERSION, TraceError, TraceReader, TraceWriter, is_trace};
 pub use types::{Range, Type};

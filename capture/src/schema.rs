@@ -1,10 +1,11 @@
 //! The names and the structure that give the ids in events their meaning.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, BeliefId, DecisionId, DefaultId, KindId, StateId, Text, Type};
+use crate::{AgentId, BeliefId, DecisionId, DefaultId, KindId, Members, StateId, Text, Type, Value};
 
 /// Everything that a reader of events must know about a system.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,19 +14,8 @@ pub struct Schema {
     pub name: String,
     /// Its kinds of message, by [`KindId`].
     pub kinds: Vec<KindInfo>,
-    /// Its behaviours. Agents may share one.
+    /// Its agents and families, in the order of their ids.
     pub outlines: Vec<Outline>,
-    /// Its agents, by [`AgentId`].
-    pub agents: Vec<AgentInfo>,
-}
-
-/// One agent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct AgentInfo {
-    /// Its name.
-    pub name: Text,
-    /// Its place in [`Schema::outlines`].
-    pub outline: usize,
 }
 
 /// One kind of message.
@@ -33,6 +23,8 @@ pub struct AgentInfo {
 pub struct KindInfo {
     /// Its name.
     pub name: Text,
+    /// The FIPA communicative act that it is.
+    pub performative: Text,
     /// Its fields, in the order in which a message holds them.
     pub fields: Vec<Field>,
 }
@@ -46,16 +38,24 @@ pub struct Field {
     pub ty: Type,
 }
 
-/// The structure of one behaviour, without its code.
+/// The structure of one agent, or of each member of a family, without its code.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
+    /// The name of the agent or the family.
+    pub name: Text,
+    /// The agents that have this structure.
+    pub members: Members,
+    /// Whether they are named by position, as in `rm[0]`.
+    pub is_family: bool,
+    /// Whether they wait for another agent to start them.
+    pub dormant: bool,
     /// By [`BeliefId`].
     pub beliefs: Vec<BeliefInfo>,
-    /// By [`StateId`].
+    /// By [`StateId`]. A composite state is followed by all that is inside it.
     pub states: Vec<StateInfo>,
     /// By [`DefaultId`], in the order written, after `start`.
     pub defaults: Vec<DefaultInfo>,
-    /// By [`DecisionId`].
+    /// By [`DecisionId`]. The first four are those that every agent has.
     pub decisions: Vec<DecisionInfo>,
 }
 
@@ -68,12 +68,14 @@ pub enum BeliefKind {
     Input,
     /// Set by the agent's own actions.
     Var,
+    /// A var that Defeater keeps for itself, such as a conversation's id. It is not captured.
+    Hidden,
 }
 
 /// One belief.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BeliefInfo {
-    /// Its name.
+    /// Its name, after the path of the behaviour that declares it.
     pub name: Text,
     /// Who sets it.
     pub kind: BeliefKind,
@@ -86,28 +88,44 @@ pub struct BeliefInfo {
 pub enum Role {
     /// It must go on.
     Busy,
-    /// It may rest.
+    /// It may rest, here or in a state around this one.
     Idle,
-    /// It has ended.
+    /// Its behaviour ends here.
     Final,
 }
 
-/// One state.
+/// One state, or sub-behaviour.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StateInfo {
-    /// Its name.
+    /// Its path, such as `fetch.grab`.
     pub name: Text,
     /// Whether the agent may stay in it.
     pub role: Role,
+    /// The composite state that it is inside.
+    pub parent: Option<StateId>,
+    /// Whether it belongs to the agent's first behaviour.
+    pub is_main: bool,
 }
 
 /// What brings a decision about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Trigger {
-    /// The agent starts.
+    /// The agent starts, or starts again.
     Start,
+    /// The script or the host program tells it something.
+    News,
+    /// Another agent stops it.
+    Stop,
+    /// A message comes for a conversation that is over.
+    Stale,
     /// The state was entered.
     Entry,
+    /// The state was entered, or a var that its guards read has changed.
+    Change,
+    /// What is inside the state has ended: in this final state, or in any that has no decision of its own.
+    Done(Option<StateId>),
+    /// The state, or something inside it, has failed.
+    Failure,
     /// A message of this kind is taken.
     Message(KindId),
     /// The state has lasted this long.
@@ -117,7 +135,7 @@ pub enum Trigger {
 /// One default: a transition read as `prerequisite : justification / consequent`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DefaultInfo {
-    /// Its name.
+    /// Its name, after the path of its behaviour.
     pub name: Text,
     /// The states in which it applies; none for `start`.
     pub from: Vec<StateId>,
@@ -133,6 +151,8 @@ pub struct DefaultInfo {
     pub assumed_facts: Vec<BeliefId>,
     /// Of the enabled defaults, the highest fires.
     pub priority: i64,
+    /// Whether a tie with others like it is a free choice.
+    pub choice: bool,
     /// Its actions, as written.
     pub actions: Vec<String>,
 }
@@ -140,7 +160,7 @@ pub struct DefaultInfo {
 /// The defaults of one state that share one trigger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DecisionInfo {
-    /// Where it is made.
+    /// Where it is made. For the four that every agent has, the first initial state.
     pub state: StateId,
     /// What brings it about.
     pub trigger: Trigger,
@@ -149,25 +169,68 @@ pub struct DecisionInfo {
 }
 
 impl Schema {
-    /// The structure of an agent's behaviour.
-    #[inline]
-    pub fn outline(&self, agent: AgentId) -> &Outline {
-        &self.outlines[self.agents[agent.index()].outline]
-    }
-
-    /// An agent's name; `outside` for [`AgentId::OUTSIDE`].
-    pub fn agent_name(&self, agent: AgentId) -> &str {
-        self.agents.get(agent.index()).map_or("outside", |agent| &agent.name)
+    /// How many agents there are.
+    pub fn agents(&self) -> usize {
+        self.outlines.last().map_or(0, |last| last.members.first as usize + last.members.count as usize)
     }
 
     /// Every agent, in order.
-    pub fn agent_ids(&self) -> impl Iterator<Item = AgentId> + use<> {
-        (0..self.agents.len()).map(AgentId::from)
+    pub fn agent_ids(&self) -> impl ExactSizeIterator<Item = AgentId> + use<> {
+        (0..self.agents()).map(AgentId::from)
+    }
+
+    /// Where an agent's structure stands in [`Schema::outlines`].
+    #[inline]
+    pub fn outline_of(&self, agent: AgentId) -> usize {
+        self.outlines.partition_point(|outline| outline.members.first <= agent.0) - 1
+    }
+
+    /// An agent's structure.
+    #[inline]
+    pub fn outline(&self, agent: AgentId) -> &Outline {
+        &self.outlines[self.outline_of(agent)]
+    }
+
+    /// `tm`, `rm[2]`, `directory` or `outside`.
+    pub fn agent_name(&self, agent: AgentId) -> Cow<'_, str> {
+        if agent.index() >= self.agents() {
+            return if agent == AgentId::DIRECTORY { "directory" } else { "outside" }.into();
+        }
+        match self.outline(agent) {
+            family if family.is_family => format!("{}[{}]", family.name, agent.0 - family.members.first).into(),
+            single => single.name.as_str().into(),
+        }
+    }
+
+    /// The agents that a name stands for: one for `tm` or `rm[2]`, and all of the family for `rm`.
+    pub fn agents_named(&self, name: &str) -> Option<Members> {
+        let named = |name: &str| self.outlines.iter().find(|outline| outline.name == name);
+        named(name).map(|outline| outline.members).or_else(|| {
+            let (family, position) = name.strip_suffix(']')?.rsplit_once('[')?;
+            let member = named(family).filter(|family| family.is_family)?.members.get(position.trim().parse().ok()?)?;
+            Some(Members { first: member.0, count: 1 })
+        })
+    }
+
+    /// The parts of a `log` action with spaces between them, and its texts without quotes.
+    pub fn log_line(&self, parts: &[Value]) -> String {
+        let part = |value: &Value| {
+            if let Value::Text(text) = value { text.to_string() } else { value.named(self).to_string() }
+        };
+        parts.iter().map(part).collect::<Vec<_>>().join(" ")
+    }
+
+    /// A service is known by the kind of the directory's answers about it, `NAME.found`.
+    pub fn service_name(&self, service: KindId) -> &str {
+        self[service].name.strip_suffix(".found").unwrap_or_default()
     }
 
     /// Whether every id in the schema points at something, as one read from a file may not.
     pub(crate) fn is_sound(&self) -> bool {
-        self.agents.iter().all(|agent| agent.outline < self.outlines.len())
+        let next = |first: u32, outline: &Outline| {
+            first.checked_add(outline.members.count).filter(|_| outline.members.first == first)
+        };
+        self.outlines.iter().try_fold(0, next).is_some_and(|agents| agents <= AgentId::MOST)
             && self.outlines.iter().all(|outline| outline.is_sound(self.kinds.len()))
     }
 }
@@ -175,16 +238,24 @@ impl Schema {
 impl Outline {
     fn is_sound(&self, kinds: usize) -> bool {
         let state = |state: &StateId| state.index() < self.states.len();
-        let trigger = |trigger: Trigger| !matches!(trigger, Trigger::Message(kind) if kind.index() >= kinds);
-        self.defaults.iter().all(|default| {
+        let trigger = |trigger: Trigger| match trigger {
+            Trigger::Message(kind) => kind.index() < kinds,
+            Trigger::Done(last) => last.iter().all(state),
+            _ => true,
+        };
+        let default = |default: &DefaultInfo| {
             default.from.iter().chain(&default.to).all(state)
                 && trigger(default.trigger)
                 && default.assumed_facts.iter().all(|fact| fact.index() < self.beliefs.len())
-        }) && self.decisions.iter().all(|decision| {
+        };
+        let decision = |decision: &DecisionInfo| {
             state(&decision.state)
                 && trigger(decision.trigger)
-                && decision.defaults.iter().all(|default| default.index() < self.defaults.len())
-        })
+                && decision.defaults.iter().all(|id| id.index() < self.defaults.len())
+        };
+        self.states.iter().flat_map(|state| &state.parent).all(state)
+            && self.defaults.iter().all(default)
+            && self.decisions.iter().all(decision)
     }
 }
 

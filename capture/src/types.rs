@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decimal, Text, Value};
+use crate::{AgentSet, Decimal, Members, Text, Value};
 
 /// The values that a belief or a message field may take.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,6 +17,14 @@ pub enum Type {
     Names(Vec<Text>),
     /// Evenly spaced numbers.
     Number(Range),
+    /// One of these agents.
+    Agent(Members),
+    /// A set of these agents.
+    Set(Members),
+    /// For each of these agents, a value of that type, which is the value given until it is set.
+    Map(Members, #[serde(deserialize_with = "crate::codec::shallow")] Box<(Type, Value)>),
+    /// Anything at all. The test agent can only try these examples.
+    Any(Vec<Value>),
 }
 
 /// Evenly spaced numbers, both ends included. Decimal ranges count in billionths.
@@ -117,16 +125,42 @@ impl Type {
             Value::Whole(_) => Some(Self::Number(Range::unbounded(false))),
             Value::Decimal(_) => Some(Self::Number(Range::unbounded(true))),
             Value::Text(_) => Some(Self::Text),
+            Value::Agent(_) => Some(Self::Agent(Members::ANYONE)),
+            Value::Set(_) => Some(Self::Set(Members::ANYONE)),
+            Value::Map(_) | Value::Record(_) | Value::Json(_) => Some(Self::Any(vec![value.clone()])),
+        }
+    }
+
+    /// What a var of this type holds if it is given nothing: an empty set or map, or else unknown.
+    pub fn empty(&self) -> Value {
+        match self {
+            Self::Set(_) => AgentSet::default().into(),
+            Self::Map(..) => Value::Map(Default::default()),
+            _ => Value::Unknown,
         }
     }
 
     /// Gives `value` as this type stores it, or gives it back. Every type admits unknown.
-    #[inline]
+    #[inline(always)]
     pub fn admit(&self, value: Value) -> Result<Value, Value> {
+        match (self, &value) {
+            (Self::Number(Range { min, max, step: 1, decimal: false }), Value::Whole(whole))
+                if (min..=max).contains(&whole) =>
+            {
+                Ok(value)
+            }
+            _ => self.admit_any(value),
+        }
+    }
+
+    fn admit_any(&self, value: Value) -> Result<Value, Value> {
         match (self, &value) {
             (_, Value::Unknown) | (Self::Bool, Value::Bool(_)) | (Self::Text, Value::Text(_)) => Ok(value),
             (Self::Names(names), Value::Text(text)) if names.contains(text) => Ok(value),
             (Self::Number(range), _) => range.position(&value).map(|position| range.nth(position)).ok_or(value),
+            (Self::Agent(members), Value::Agent(agent)) if members.position(*agent).is_some() => Ok(value),
+            (Self::Set(members), Value::Set(set)) if set.is_within(*members) => Ok(value),
+            (Self::Map(..), Value::Map(_)) | (Self::Any(_), _) => Ok(value),
             _ => Err(value),
         }
     }
@@ -137,6 +171,10 @@ impl fmt::Display for Type {
         match self {
             Self::Bool => out.write_str("true or false"),
             Self::Text => out.write_str("text"),
+            Self::Agent(_) => out.write_str("a member of its family"),
+            Self::Set(_) => out.write_str("a set of members of its family"),
+            Self::Map(..) => out.write_str("a map"),
+            Self::Any(_) => out.write_str("anything"),
             Self::Names(names) => write!(out, "one of '{}'", names.join("', '")),
             Self::Number(range) if *range == Range::unbounded(true) => out.write_str("a decimal number"),
             Self::Number(range) if *range == Range::unbounded(false) => out.write_str("a whole number"),

@@ -1,10 +1,12 @@
 //! What a belief or a message field holds.
 
-use std::fmt;
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Decimal;
+use crate::{AgentId, AgentSet, Decimal, Schema};
 
 /// Shared text that is cheap to clone.
 pub type Text = arcstr::ArcStr;
@@ -25,6 +27,16 @@ pub enum Value {
     Decimal(Decimal),
     /// Free text, or one of a list of names.
     Text(Text),
+    /// An agent.
+    Agent(AgentId),
+    /// A set of agents.
+    Set(Arc<AgentSet>),
+    /// A value for each of some agents.
+    Map(#[serde(deserialize_with = "crate::codec::shallow")] Arc<BTreeMap<AgentId, Value>>),
+    /// The named fields of a whole message.
+    Record(#[serde(deserialize_with = "crate::codec::shallow")] Arc<Vec<(Text, Value)>>),
+    /// A part of a Rust value that is none of the above, as JSON.
+    Json(Text),
 }
 
 impl Value {
@@ -45,17 +57,42 @@ impl Value {
     }
 }
 
-/// Writes the value as an expression would.
-impl fmt::Display for Value {
+/// Writes the value as an expression would, except that agents are known only by number.
+impl Display for Value {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(out, None)
+    }
+}
+
+impl Value {
+    /// The value as an expression would write it, with agents by name.
+    pub fn named<'a>(&'a self, schema: &'a Schema) -> impl Display + 'a {
+        fmt::from_fn(move |out| self.write(out, Some(schema)))
+    }
+
+    fn write(&self, out: &mut fmt::Formatter<'_>, schema: Option<&Schema>) -> fmt::Result {
+        let name =
+            |agent: AgentId| schema.map_or(format!("agent {}", agent.0), |schema| schema.agent_name(agent).into());
+        let entry = |key: &str, value: &Value| format!("{key}: {}", fmt::from_fn(|out| value.write(out, schema)));
         match self {
             Self::Unknown => out.write_str("unknown"),
             Self::Bool(truth) => truth.fmt(out),
             Self::Whole(whole) => whole.fmt(out),
             Self::Decimal(decimal) => decimal.fmt(out),
             Self::Text(text) => write!(out, "'{text}'"),
+            Self::Json(text) => text.fmt(out),
+            Self::Agent(agent) => name(*agent).fmt(out),
+            Self::Set(set) => write_some(out, set.len(), set.iter().map(name)),
+            Self::Map(map) => write_some(out, map.len(), map.iter().map(|(key, value)| entry(&name(*key), value))),
+            Self::Record(fields) => write_some(out, fields.len(), fields.iter().map(|(key, value)| entry(key, value))),
         }
     }
+}
+
+fn write_some(out: &mut fmt::Formatter<'_>, count: usize, items: impl Iterator<Item = String>) -> fmt::Result {
+    const SHOWN: usize = 6;
+    let more = (count > SHOWN).then(|| format!("… {count} in all"));
+    write!(out, "{{{}}}", items.take(SHOWN).chain(more).collect::<Vec<_>>().join(", "))
 }
 
 macro_rules! values_from {
@@ -68,7 +105,7 @@ macro_rules! values_from {
     )*};
 }
 
-values_from!(bool => Bool, i32 => Whole, u32 => Whole, i64 => Whole, Decimal => Decimal, &str => Text, String => Text, Text => Text);
+values_from!(bool => Bool, i32 => Whole, u32 => Whole, i64 => Whole, Decimal => Decimal, &str => Text, String => Text, Text => Text, AgentId => Agent, AgentSet => Set);
 
 /// The nearest decimal; unknown if there is none.
 impl From<f64> for Value {

@@ -1,42 +1,47 @@
 % Defeater's verdicts, as rules over the output of `defeater facts`.
 % They give verdict/1 and cause/1 for the run, and verdict/2 and cause/2 for each agent.
 
-#defined told/4.      #defined forgot/3.   #defined defeated/2.  #defined involves/2.
-#defined conflict/3.  #defined failed/3.   #defined undecided/3. #defined withheld/2.
-#defined decided/2.   #defined stalled/2.  #defined at/3.        #defined fact/2.
-#defined idle/1.      #defined final/1.    #defined ended/1.
+#defined told/4.       #defined forgot/3.    #defined defeated/2.  #defined involves/2.
+#defined conflict/3.   #defined failed/3.    #defined recovered/2. #defined undecided/3.
+#defined withheld/2.   #defined decided/2.   #defined stalled/2.   #defined finished/2.
+#defined activation/3. #defined over/3.      #defined within/2.    #defined actor/2.
+#defined fact/2.       #defined idle/1.      #defined final/1.     #defined dormant/1.
 
-% Within one step an agent is told things before its actions run, hence ">=" for forgetting.
-last_forgot(A,F,S) :- forgot(A,F,S), S = #max { T : forgot(A,F,T) }.
-remembered(A,F,V)  :- fact(A,F), told(A,F,V,S), S > T : last_forgot(A,F,T).
+% Within one step an agent is told things before its actions run, so forgetting then comes later.
+last_forgot(A,F,S) :- fact(A,F), S = #max { T : forgot(A,F,T) }.
+remembered(A,F,V)  :- told(A,F,V,S), last_forgot(A,F,T), S > T.
+last_recovered(A,S) :- agent(A), S = #max { T : recovered(A,T) }.
 
 applies(A,contradiction) :- fact(A,F), #count { V : remembered(A,F,V) } > 1.
 applies(A,defeated)      :- defeated(D,S), D = default(A,_), S > T : involves(D,F), last_forgot(A,F,T).
 applies(A,conflict)      :- conflict(default(A,_),_,_).
-applies(A,failed)        :- failed(state(A,_),_,_).
+applies(A,failed)        :- failed(state(A,_),_,S), last_recovered(A,T), S >= T.
 
-% Where the agent is. A trace may be cut off after one state is left and before the next is entered.
-entered(A,S)  :- agent(A), S = #max { T : at(state(A,_),false,T) }.
-current(A,P)  :- entered(A,S), at(P,false,S), P = state(A,_), not left(P,S).
-left(P,S)     :- entered(A,S), P = state(A,_), at(P,true,T), T > S, not final(P).
+% Where the agent is. It may rest unless some innermost active state must go on.
+active(A,K)  :- activation(K,state(A,_),_), not over(K,_,_).
+must_go_on(K) :- activation(K,P,_), active(_,K), not idle(P), not final(P).
+busy(A)      :- active(A,K), must_go_on(K), not active(A,C) : within(C,K).
 
-resting(A)    :- current(A,P), idle(P).
-busy(A)       :- current(A,P), not idle(P), not final(P).
-halted(A)     :- entered(A,S), stalled(A,T), T >= S.
-halted(A)     :- agent(A), ended(quiet).
+% Starting again takes back all that went before.
+last_start(A,S) :- agent(A), S = #max { T : decided(decision(A,_,start),T) }.
+done(A)   :- finished(A,S), last_start(A,T), S >= T.
+done(A)   :- dormant(A), last_start(A,#inf).
+last_entry(A,S) :- agent(A), S = #max { T : activation(_,state(A,_),T) }.
+halted(A) :- stalled(A,S), last_entry(A,T), S >= T.
+halted(A) :- agent(A), ended(quiet).
 
-% A doubt lasts until its decision is made again, or another state is entered.
-last_decided(X,S) :- doubted(X), S = #max { T : decided(X,T) }.
-doubted(X,S)      :- undecided(X,_,S).
-doubted(X,S)      :- withheld(X,S).
-doubted(X)        :- doubted(X,_).
-in_doubt(A)       :- doubted(X,S), X = decision(A,_,_), last_decided(X,T), S >= T, entered(A,E), S > E.
+% A doubt lasts until its decision is made again, or its state is left.
+doubted(X,K,S) :- undecided(X,_,S), actor(S,K), must_go_on(K).
+doubted(X,K,S) :- withheld(X,S), actor(S,K), must_go_on(K).
+last_made(X,K,S) :- doubted(X,K,_), S = #max { T : decided(X,T), actor(T,K) }.
+in_doubt(A) :- doubted(X,K,S), last_made(X,K,T), S >= T, active(A,K).
 
 applies(A,stuck)   :- busy(A), halted(A), not in_doubt(A).
 applies(A,missing) :- busy(A), halted(A), in_doubt(A).
 applies(A,budget)  :- busy(A), not halted(A).
-applies(A,budget)  :- resting(A), not halted(A), ended(step_limit;livelock).
-applies(A,budget)  :- agent(A), not current(A,_).
+applies(A,budget)  :- active(A,_), not halted(A), ended(step_limit;livelock).
+% It has yet to start, or its trace is cut off between leaving one state and entering the next.
+applies(A,budget)  :- agent(A), not active(A,_), not done(A).
 
 % The first row that applies gives the verdict.
 row(1,contradiction,abnormal). row(2,defeated,abnormal). row(3,conflict,abnormal).

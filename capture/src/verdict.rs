@@ -6,7 +6,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, BeliefId, DecisionId, DefaultId, Ending, Event, EventKind, Outline, Role, Schema, StateId, Text};
+use smallvec::SmallVec;
+
+use crate::{
+    Activation, AgentId, BeliefId, DecisionId, DefaultId, Ending, Event, EventKind, Offer, Outline, Role, Schema,
+    StateId, Text,
+};
 
 /// The label of an agent or a run, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -94,15 +99,19 @@ enum Blemish {
     Defeat(DefaultId),
     Conflict,
     Failure,
-    Doubt(DecisionId),
+    Doubt(Offer),
 }
 
 /// What one agent's events so far mean for its verdict.
 #[derive(Clone, Debug, Default)]
 pub struct Standing {
+    /// In the order entered.
+    active: SmallVec<[Activation; 2]>,
+    /// The state last entered, in the first behaviour if that has begun.
     state: Option<StateId>,
-    /// True from an entry to the matching completion; a cut-off trace may stop between states.
-    inside: bool,
+    /// The state that is making the current decision.
+    deciding: Option<StateId>,
+    finished: bool,
     stalled: bool,
     steps: u64,
     failure: Option<Text>,
@@ -111,19 +120,39 @@ pub struct Standing {
 
 impl Standing {
     /// Takes the agent's next event into account.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, outline: &Outline, event: &EventKind) {
         match *event {
-            EventKind::Decided(decision) => {
-                self.steps += 1;
-                self.clear(|blemish| blemish == Blemish::Doubt(decision));
+            EventKind::Decided(offer) => {
+                self.begin_step(outline, offer);
+                self.clear(|blemish| blemish == Blemish::Doubt(offer));
             }
-            EventKind::Entered(state) => {
-                (self.state, self.inside, self.stalled) = (Some(state), true, false);
-                self.clear(|blemish| matches!(blemish, Blemish::Doubt(_)));
+            EventKind::Entered(entered) => {
+                self.active.push(entered);
+                self.stalled = false;
+                if outline[entered.state].is_main || self.state.is_none_or(|state| !outline[state].is_main) {
+                    self.state = Some(entered.state);
+                }
             }
-            EventKind::Completed(state) => self.inside = outline[state].role == Role::Final,
+            EventKind::Completed(left) | EventKind::Cancelled(left) => {
+                if self.active.last() == Some(&left) {
+                    self.active.pop();
+                } else {
+                    self.active.retain(|active| *active != left);
+                }
+                self.clear(
+                    |blemish| matches!(blemish, Blemish::Doubt(offer) if offer.activation(outline) == Some(left)),
+                );
+            }
+            EventKind::Applied(_) | EventKind::Set(..) | EventKind::Told(..) | EventKind::Delivered(..) => {}
+            ref rare => self.observe_rare(outline, rare),
+        }
+    }
+
+    fn observe_rare(&mut self, outline: &Outline, event: &EventKind) {
+        match *event {
             EventKind::Stalled => self.stalled = true,
+            EventKind::Finished => self.finished = true,
             EventKind::Forgot(fact) => self.clear(|blemish| match blemish {
                 Blemish::Contradiction(contradicted) => contradicted == fact,
                 Blemish::Defeat(default) => outline[default].assumed_facts.contains(&fact),
@@ -132,33 +161,60 @@ impl Standing {
             EventKind::Contradicted(fact, ..) => self.mark(Blemish::Contradiction(fact), Cause::Contradiction),
             EventKind::Defeated(default) => self.mark(Blemish::Defeat(default), Cause::Defeated),
             EventKind::Conflicted(..) => self.mark(Blemish::Conflict, Cause::Conflict),
-            EventKind::MadeToFail(_) => self.mark(Blemish::Failure, Cause::Failed),
-            EventKind::Failed(_, ref reason) => {
-                self.failure = Some(reason.clone());
+            EventKind::Failed(state, _) | EventKind::MadeToFail(state) => {
+                self.deciding = Some(state);
                 self.mark(Blemish::Failure, Cause::Failed);
+                if let EventKind::Failed(_, reason) = event {
+                    self.failure = Some(reason.clone());
+                }
             }
-            EventKind::Undecided(decision, _) => self.mark(Blemish::Doubt(decision), Cause::Missing),
-            EventKind::Withheld(decision) => {
-                self.steps += 1;
-                self.mark(Blemish::Doubt(decision), Cause::Missing);
+            EventKind::Recovered => self.clear(|blemish| blemish == Blemish::Failure),
+            EventKind::Undecided(offer, _) | EventKind::Withheld(offer) => {
+                if matches!(event, EventKind::Withheld(_)) {
+                    self.begin_step(outline, offer);
+                }
+                if offer
+                    .activation(outline)
+                    .is_some_and(|it| outline[it.state].role == Role::Busy && self.active.contains(&it))
+                {
+                    self.mark(Blemish::Doubt(offer), Cause::Missing);
+                }
             }
             _ => {}
         }
     }
 
-    /// The state that the agent last entered.
+    #[inline]
+    fn begin_step(&mut self, outline: &Outline, offer: Offer) {
+        self.steps += 1;
+        self.deciding = offer.activation(outline).map(|it| it.state);
+        self.finished &= offer.decision != DecisionId::START;
+    }
+
+    /// The state that the agent's first behaviour last entered, or else that any did.
     pub fn state(&self) -> Option<StateId> {
         self.state
     }
 
-    /// Why it failed, if it did so of its own accord.
+    /// The innermost states that the agent is in.
+    pub fn leaves<'a>(&'a self, outline: &'a Outline) -> impl Iterator<Item = StateId> + 'a {
+        let is_inside = |inner: &Activation, outer: &Activation| {
+            inner.instance == outer.instance && outline[inner.state].parent == Some(outer.state)
+        };
+        self.active
+            .iter()
+            .filter(move |outer| !self.active.iter().any(|inner| is_inside(inner, outer)))
+            .map(|leaf| leaf.state)
+    }
+
+    /// Why it last failed of its own accord, even if that was handled.
     pub fn failure(&self) -> Option<&Text> {
         self.failure.as_ref()
     }
 
     /// The label of an agent whose run goes on: only what has already gone wrong counts.
     pub fn label_so_far(&self) -> Label {
-        self.first(|blemish| !matches!(blemish, Blemish::Doubt(_))).unwrap_or(self.now(None))
+        self.first(|blemish| !matches!(blemish, Blemish::Doubt(_))).unwrap_or(self.now(None, None))
     }
 
     /// The agent's label if the run ends here.
@@ -167,18 +223,17 @@ impl Standing {
         if so_far.cause.is_some() {
             return so_far;
         }
-        let role = self.state.filter(|_| self.inside).map(|state| outline[state].role);
         let halted = self.stalled || ending == Ending::Quiet;
-        match role {
-            Some(Role::Final) => so_far,
-            Some(Role::Idle) if halted || ending < Ending::StepLimit => so_far,
-            Some(Role::Busy) if halted => self.first(|_| true).unwrap_or(self.now(Some(Cause::Stuck))),
-            _ => self.now(Some(Cause::Budget)),
+        match self.leaves(outline).find(|&leaf| outline[leaf].role == Role::Busy) {
+            busy @ Some(_) if halted => self.first(|_| true).unwrap_or(self.now(Some(Cause::Stuck), busy)),
+            None if self.active.is_empty() && (self.finished || (outline.dormant && self.steps == 0)) => so_far,
+            None if !self.active.is_empty() && (halted || ending < Ending::StepLimit) => so_far,
+            busy => self.now(Some(Cause::Budget), busy),
         }
     }
 
-    fn now(&self, cause: Option<Cause>) -> Label {
-        Label { cause, state: self.state, step: self.steps }
+    fn now(&self, cause: Option<Cause>, state: Option<StateId>) -> Label {
+        Label { cause, state: state.or(self.state), step: self.steps }
     }
 
     fn first(&self, counts: impl Fn(Blemish) -> bool) -> Option<Label> {
@@ -188,7 +243,7 @@ impl Standing {
 
     fn mark(&mut self, blemish: Blemish, cause: Cause) {
         if self.blemishes.iter().all(|(standing, _)| *standing != blemish) {
-            self.blemishes.push((blemish, self.now(Some(cause))));
+            self.blemishes.push((blemish, self.now(Some(cause), self.deciding)));
         }
     }
 
@@ -211,13 +266,14 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     /// A judge that has seen nothing yet.
     pub fn new(schema: &'a Schema) -> Self {
-        Self { schema, standings: vec![Standing::default(); schema.agents.len()], ending: Ending::CutOff }
+        Self { schema, standings: vec![Standing::default(); schema.agents()], ending: Ending::CutOff }
     }
 
     /// Takes the run's next event into account.
     pub fn observe(&mut self, event: &Event) {
         match event.kind {
             EventKind::Ended(ending) => self.ending = ending,
+            _ if event.agent.index() >= self.standings.len() => {}
             ref kind => self.standings[event.agent.index()].observe(self.schema.outline(event.agent), kind),
         }
     }

@@ -1,54 +1,70 @@
 //! One agent as every driver holds it.
 
-use defeater_capture::{AgentId, EventKind, MessageId, Recorder, Standing};
+use defeater_capture::{AgentId, EventKind, MessageId, Outline, Recorder, Standing, push_in_place};
 
 use crate::{Behaviour, Output, Stimulus, System};
 
 /// An agent's state, and its verdict so far.
 pub struct Agent<B: Behaviour> {
     pub id: AgentId,
+    /// Where its outline and its program stand in the system.
+    role: u32,
     pub state: B::State,
     pub standing: Standing,
 }
 
 impl<B: Behaviour> Agent<B> {
     pub fn new(system: &System<B>, id: AgentId) -> Self {
-        Self { id, state: system.behaviour(id).initial(), standing: Standing::default() }
+        let role = system.schema.outline_of(id);
+        Self { id, role: role as u32, state: system.behaviours[role].initial(), standing: Standing::default() }
     }
 
-    /// Steps the agent and captures what happened. The effects are left in `output` for the driver.
     #[inline]
+    pub fn behaviour<'a>(&self, system: &'a System<B>) -> &'a B {
+        &system.behaviours[self.role as usize]
+    }
+
+    #[inline]
+    pub fn outline<'a>(&self, system: &'a System<B>) -> &'a Outline {
+        &system.schema.outlines[self.role as usize]
+    }
+
+    /// Steps the agent and captures what happened, which takes the message out of `stimulus`.
+    /// The effects are left in `output` for the driver.
+    #[inline(always)]
     pub fn step(
         &mut self,
         system: &System<B>,
-        stimulus: Stimulus,
+        stimulus: &mut Stimulus,
         message_id: MessageId,
         output: &mut Output,
         recorder: &mut Recorder,
     ) {
-        output.clear();
-        system.behaviour(self.id).step(self.id, &mut self.state, &stimulus, output);
-
-        let outline = system.schema.outline(self.id);
-        let decided = EventKind::Decided(stimulus.decision);
-        self.standing.observe(outline, &decided);
-        recorder.record(self.id, decided);
-        if let Some(message) = stimulus.message {
-            let fate = if output.fired.is_some() { EventKind::Delivered } else { EventKind::Ignored };
-            recorder.record(self.id, fate(message_id, message));
+        (output.fired, output.choices) = (None, 0);
+        // The step writes its events straight into the batch, behind those that say what it was given.
+        let batch = recorder.events_of(self.id);
+        let first = batch.len();
+        push_in_place(batch, || EventKind::Decided(stimulus.offer));
+        if stimulus.message.is_some() {
+            // This holds the place of the message, whose fate is not known yet.
+            push_in_place(batch, || EventKind::Stalled);
         }
-        for event in output.events.drain(..) {
-            self.standing.observe(outline, &event);
-            recorder.record(self.id, event);
+        std::mem::swap(batch, &mut output.events);
+        self.behaviour(system).step(self.id, &mut self.state, stimulus, output);
+        std::mem::swap(batch, &mut output.events);
+        match (stimulus.message.take(), output.fired) {
+            (Some(message), Some(_)) => batch[first + 1] = EventKind::Delivered(message_id, message),
+            (Some(message), None) => batch[first + 1] = EventKind::Ignored(message_id, message),
+            (None, _) => {}
         }
-        for note in recorder.take_notes() {
-            recorder.record(self.id, EventKind::Noted(note));
-        }
+        let outline = self.outline(system);
+        batch[first..].iter().for_each(|event| self.standing.observe(outline, event));
+        recorder.record_notes();
     }
 
     /// Captures something that happened to the agent between steps.
     pub fn suffer(&mut self, system: &System<B>, event: EventKind, recorder: &mut Recorder) {
-        self.standing.observe(system.schema.outline(self.id), &event);
+        self.standing.observe(self.outline(system), &event);
         recorder.record(self.id, event);
     }
 }

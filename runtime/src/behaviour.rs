@@ -3,9 +3,13 @@
 use std::hash::Hash;
 use std::time::Duration;
 
-use defeater_capture::{AgentId, BeliefId, DecisionId, DefaultId, EventKind, Message, Schema, Text, Value};
+use defeater_capture::{
+    AgentId, BeliefId, Conversation, DecisionId, KindId, Members, Message, Offer, Schema, StateId, Text, Value,
+};
 use serde::Serialize;
 use smallvec::SmallVec;
+
+use crate::Output;
 
 /// An agent's program: immutable, shared, and free of clocks, threads and randomness.
 pub trait Behaviour: Send + Sync + 'static {
@@ -15,11 +19,26 @@ pub trait Behaviour: Send + Sync + 'static {
     /// The state of an agent that has not started.
     fn initial(&self) -> Self::State;
 
-    /// The decisions that `state` can make next, given their triggers.
-    fn offers(&self, state: &Self::State) -> impl Iterator<Item = DecisionId>;
-
-    /// Makes one offered decision and fires at most one transition. `output` must be empty.
+    /// Makes one decision and fires at most one transition. It adds to the events in `output`, whose effects must be empty.
     fn step(&self, me: AgentId, state: &mut Self::State, stimulus: &Stimulus, output: &mut Output);
+
+    /// The decision that the agent must make before it looks at its messages and timers.
+    fn pending(&self, state: &Self::State) -> Option<Offer>;
+
+    /// Whether [`Behaviour::route`] could take any message of this kind.
+    fn listens(&self, state: &Self::State, kind: KindId) -> bool;
+
+    /// The decision that takes `message`, unless it must wait.
+    fn route(&self, me: AgentId, state: &Self::State, message: &Message) -> Option<Offer>;
+
+    /// The decisions that are made again when the environment changes `belief`.
+    fn reconsiders(&self, state: &Self::State, belief: BeliefId) -> Vec<Offer>;
+
+    /// Whether the agent is in a state to take `stimulus`.
+    fn can_take(&self, me: AgentId, state: &Self::State, stimulus: &Stimulus) -> bool;
+
+    /// The conversation that a message must be in for `offer` to take it.
+    fn expects(&self, state: &Self::State, offer: Offer) -> Option<Conversation>;
 
     /// The facts and inputs that a decision reads.
     fn reads(&self, decision: DecisionId) -> &[BeliefId];
@@ -27,33 +46,62 @@ pub trait Behaviour: Send + Sync + 'static {
     /// The texts that the behaviour tells apart, and one that it has never heard of.
     fn words(&self) -> &[Text];
 
-    /// The agents that it names as receivers.
-    fn receivers(&self) -> impl Iterator<Item = AgentId>;
+    /// Whether its steps call the user's own code, which may take any time.
+    fn has_closures(&self) -> bool;
+
+    /// The agents that it may send to, start, stop or escalate to, besides those that it replies to.
+    fn contacts(&self) -> &[Members];
+
+    /// The kind of message by which it wants to hear that one of `kind` was not delivered.
+    fn bounce(&self, kind: KindId) -> Option<KindId>;
+
+    /// The kind of message by which it wants to hear of an escalated failure.
+    fn failure_notice(&self) -> Option<KindId>;
 
     /// The value of each belief, by [`BeliefId`].
     fn beliefs<'a>(&self, state: &'a Self::State) -> &'a [Value];
 
-    /// Whether the agent has reached a final state or failed.
+    /// Whether the agent is not running: it is dormant, has ended, has failed, or was stopped.
     fn has_ended(&self, state: &Self::State) -> bool;
 
     /// The part of `state` that can affect which transitions fire from here on.
     fn essence(&self, state: &Self::State) -> impl Hash;
 }
 
-/// Agents and their programs.
+/// Agents, their programs, and their environment.
 #[derive(Debug)]
 pub struct System<B> {
     /// Their names and structure.
     pub schema: Schema,
     /// One program for each of the schema's outlines.
     pub behaviours: Vec<B>,
+    /// What the environment does, and when. Without a script, it tells values drawn from the seed.
+    pub script: Option<Vec<(Duration, Command)>>,
 }
 
 impl<B> System<B> {
     /// An agent's program.
     #[inline]
     pub fn behaviour(&self, agent: AgentId) -> &B {
-        &self.behaviours[self.schema.agents[agent.index()].outline]
+        &self.behaviours[self.schema.outline_of(agent)]
+    }
+}
+
+/// What a script or the host program can do.
+#[derive(Clone, Debug)]
+pub enum Command {
+    /// Changes facts and inputs of one agent, all at once. They keep these values until told others.
+    Tell(AgentId, Told),
+    /// Sends a message from outside.
+    Send(Message),
+}
+
+impl Command {
+    /// The agent that it is for.
+    pub fn agent(&self) -> AgentId {
+        match self {
+            Self::Tell(agent, _) | Self::Send(Message { to: agent, .. }) => *agent,
+        }
     }
 }
 
@@ -64,51 +112,21 @@ pub type Told = SmallVec<[(BeliefId, Value); 2]>;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Stimulus {
     /// The decision to make.
-    pub decision: DecisionId,
+    pub offer: Offer,
     /// The message, if one triggers the decision.
     pub message: Option<Message>,
     /// What the environment says.
     pub told: Told,
-    /// Whether the sub-behaviour that this step enters is made to fail.
-    pub fail: bool,
+    /// Which way a free choice goes, counted round and round its transitions.
+    pub pick: u32,
+    /// A state that is made to fail if this step enters it.
+    pub fail: Option<StateId>,
 }
 
 impl Stimulus {
     /// The decision, with nothing told.
     #[inline]
-    pub fn silent(decision: DecisionId) -> Self {
-        Self { decision, message: None, told: Told::new(), fail: false }
-    }
-}
-
-/// What a step asks its driver to do.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Effect {
-    /// Pass this message on.
-    Send(Message),
-    /// Bring this decision about after so long.
-    StartTimer(DecisionId, Duration),
-    /// Do not bring this decision about after all.
-    StopTimer(DecisionId),
-}
-
-/// What came of one step.
-#[derive(Clone, Debug, Default)]
-pub struct Output {
-    /// The default that fired, if any did.
-    pub fired: Option<DefaultId>,
-    /// What happened inside the agent, in order.
-    pub events: Vec<EventKind>,
-    /// What is to happen outside it, in order.
-    pub effects: Vec<Effect>,
-}
-
-impl Output {
-    /// Makes it ready for another step.
-    #[inline]
-    pub fn clear(&mut self) {
-        self.fired = None;
-        self.events.clear();
-        self.effects.clear();
+    pub fn silent(offer: impl Into<Offer>) -> Self {
+        Self { offer: offer.into(), message: None, told: Told::new(), pick: 0, fail: None }
     }
 }

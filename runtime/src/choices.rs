@@ -1,10 +1,10 @@
 //! Every choice that a container makes.
 
-use defeater_capture::{AgentId, BeliefId, Text, Type, Value};
+use defeater_capture::{AgentId, AgentSet, BeliefId, KindId, Text, Type, Value};
 
 /// The source of a container's choices.
 pub struct Choices {
-    seed: u64,
+    mixed_seed: u64,
     /// Whether the order of events is drawn too. Live, agents take turns.
     shuffled: bool,
     orders: u64,
@@ -13,7 +13,7 @@ pub struct Choices {
 
 impl Choices {
     pub fn in_turn(seed: u64) -> Self {
-        Self { seed, shuffled: false, orders: 0, readings: 0 }
+        Self { mixed_seed: split_mix(seed), shuffled: false, orders: 0, readings: 0 }
     }
 
     pub fn shuffled(seed: u64) -> Self {
@@ -44,7 +44,24 @@ impl Choices {
         self.value([belief_key(agent, input), step], ty, words)
     }
 
-    /// How many orders and how many inputs have been drawn.
+    /// What a task that does not really run gives, when launched at an agent's `step`.
+    pub fn task_result(&mut self, agent: AgentId, kind: KindId, step: u64, ty: &Type, words: &[Text]) -> Value {
+        self.input(agent, BeliefId(!kind.0 - 1), step, ty, words)
+    }
+
+    /// Which way a free choice goes at an agent's `step`, should there be one.
+    #[inline]
+    pub fn pick(&self, agent: AgentId, step: u64) -> u32 {
+        split_mix(self.mixed_seed ^ (u64::from(agent.0) << 40).wrapping_add(step)) as u32
+    }
+
+    /// Counts the last pick as drawn, if there were several `ways`.
+    #[inline]
+    pub fn note_free_choice(&mut self, ways: u32) {
+        self.readings += u64::from(ways > 1);
+    }
+
+    /// How many orders have been drawn, and how many inputs and free choices.
     pub fn drawn(&self) -> (u64, u64) {
         (self.orders, self.readings)
     }
@@ -56,13 +73,24 @@ impl Choices {
             Type::Text => one_of(words),
             Type::Names(names) => one_of(names),
             Type::Number(range) => range.nth(self.draw(key, range.last())),
+            Type::Agent(members) => members
+                .get(self.draw(key, u64::from(members.count.max(1)) - 1) as i64)
+                .map_or(Value::Unknown, Value::Agent),
+            Type::Set(members) => {
+                let is_member = |agent: &AgentId| self.draw([split_mix(key[0]) ^ u64::from(agent.0), key[1]], 1) == 1;
+                members.iter().filter(is_member).collect::<AgentSet>().into()
+            }
+            Type::Any(examples) => {
+                examples.get(self.draw(key, examples.len().max(1) as u64 - 1) as usize).cloned().unwrap_or_default()
+            }
+            Type::Map(..) => ty.empty(),
         }
     }
 
     /// A number from 0 to `last`. The algorithm is written out so that no upgrade changes what a seed means.
     #[inline]
     fn draw(&self, key: [u64; 2], last: u64) -> u64 {
-        let bits = key.into_iter().fold(split_mix(self.seed), |bits, part| split_mix(bits ^ part));
+        let bits = key.into_iter().fold(self.mixed_seed, |bits, part| split_mix(bits ^ part));
         ((u128::from(bits) * (u128::from(last) + 1)) >> 64) as u64
     }
 }

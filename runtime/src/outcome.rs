@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use defeater_capture::{Cause, Ending, Label, StateId, Text, Value, Verdict};
+use smallvec::SmallVec;
 
 /// The limits and the seed of a run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,12 +46,14 @@ impl std::ops::AddAssign for Tally {
 pub struct AgentOutcome {
     /// Its verdict.
     pub label: Label,
-    /// The state that it last entered.
+    /// The state that its first behaviour last entered.
     pub state: Option<StateId>,
-    /// Why it failed, if it did.
+    /// The innermost states that it is still in.
+    pub leaves: SmallVec<[StateId; 2]>,
+    /// Why it last failed, even if that was handled.
     pub failure: Option<Text>,
     /// Its beliefs, in the order declared.
-    pub beliefs: Vec<Value>,
+    pub beliefs: Box<[Value]>,
 }
 
 /// How a run ended.

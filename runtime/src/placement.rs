@@ -2,71 +2,101 @@
 
 use std::cmp::Reverse;
 
-use defeater_capture::AgentId;
+use defeater_capture::{AgentId, Members};
 
 use crate::{Behaviour, System};
 
-/// Agents that can talk to each other share a container, since a hop between threads costs more
-/// than a whole step. Groups that cannot are spread evenly.
+/// Agents that can reach each other share a container, since a hop between threads costs more than
+/// a whole step. Groups that cannot are spread evenly.
 pub struct Placement {
-    residents: Vec<Vec<AgentId>>,
+    residents: Vec<Vec<Members>>,
     homes: Vec<(u32, u32)>,
 }
 
 impl Placement {
     pub fn new<B: Behaviour>(system: &System<B>, most_containers: usize) -> Self {
-        let mut groups = groups(system);
-        groups.sort_by_key(|group| Reverse(group.len()));
-        let mut residents = vec![Vec::new(); groups.len().clamp(1, most_containers)];
+        let mut groups = groups(system, most_containers as u32);
+        groups.sort_by_key(|group| Reverse(population(group)));
+        let mut residents = vec![(0, Vec::new()); groups.len().clamp(1, most_containers)];
         for group in groups {
-            residents.iter_mut().min_by_key(|residents| residents.len()).expect("there is a container").extend(group);
+            let (count, emptiest) = residents.iter_mut().min_by_key(|(count, _)| *count).expect("there is a container");
+            *count += population(&group);
+            emptiest.extend(group);
         }
-        let mut homes = vec![(0, 0); system.schema.agents.len()];
-        for (container, residents) in residents.iter_mut().enumerate() {
-            residents.sort_unstable();
-            for (slot, agent) in residents.iter().enumerate() {
-                homes[agent.index()] = (container as u32, slot as u32);
-            }
+        let mut placement =
+            Self { residents: residents.into_iter().map(|(_, members)| members).collect(), homes: Vec::new() };
+        let mut homes = vec![(0, 0); system.schema.agents()];
+        for container in 0..placement.containers() {
+            placement.residents[container].sort_unstable_by_key(|members| members.first);
+            placement
+                .residents(container)
+                .enumerate()
+                .for_each(|(slot, agent)| homes[agent.index()] = (container as u32, slot as u32));
         }
-        Self { residents, homes }
+        Self { homes, ..placement }
     }
 
     pub fn containers(&self) -> usize {
         self.residents.len()
     }
 
-    pub fn residents(&self, container: usize) -> &[AgentId] {
-        &self.residents[container]
+    pub fn population(&self, container: usize) -> usize {
+        population(&self.residents[container])
     }
 
-    /// An agent's container, and its slot there.
+    pub fn residents(&self, container: usize) -> impl Iterator<Item = AgentId> {
+        self.residents[container].iter().flat_map(|members| members.iter())
+    }
+
+    /// An agent's container, and its slot there; none for the directory and for whoever is outside.
+    #[inline]
+    pub fn try_home(&self, agent: AgentId) -> Option<(usize, usize)> {
+        self.homes.get(agent.index()).map(|&(container, slot)| (container as usize, slot as usize))
+    }
+
     #[inline]
     pub fn home(&self, agent: AgentId) -> (usize, usize) {
-        let (container, slot) = self.homes[agent.index()];
-        (container as usize, slot as usize)
+        self.try_home(agent).expect("it is an agent of the system")
     }
 }
 
-/// The connected parts of the graph of who sends to whom.
-fn groups<B: Behaviour>(system: &System<B>) -> Vec<Vec<AgentId>> {
-    fn leader(leaders: &mut [usize], mut agent: usize) -> usize {
-        while leaders[agent] != agent {
-            leaders[agent] = leaders[leaders[agent]];
-            agent = leaders[agent];
+fn population(group: &[Members]) -> usize {
+    group.iter().map(|members| members.count as usize).sum()
+}
+
+/// The connected parts of the graph of who can reach whom. A family that talks to nobody is cut into `pieces`.
+fn groups<B: Behaviour>(system: &System<B>, pieces: u32) -> Vec<Vec<Members>> {
+    fn leader(leaders: &mut [usize], mut role: usize) -> usize {
+        while leaders[role] != role {
+            leaders[role] = leaders[leaders[role]];
+            role = leaders[role];
         }
-        agent
+        role
     }
-    let mut leaders: Vec<usize> = (0..system.schema.agents.len()).collect();
-    for sender in system.schema.agent_ids() {
-        for receiver in system.behaviour(sender).receivers() {
-            let joining = leader(&mut leaders, sender.index());
-            leaders[joining] = leader(&mut leaders, receiver.index());
+    let outlines = &system.schema.outlines;
+    if system.behaviours.iter().any(|behaviour| behaviour.contacts().contains(&Members::ANYONE)) {
+        return vec![outlines.iter().map(|outline| outline.members).collect()];
+    }
+    let mut leaders: Vec<usize> = (0..outlines.len()).collect();
+    for (role, behaviour) in system.behaviours.iter().enumerate() {
+        for contact in behaviour.contacts().iter().filter(|contact| contact.count > 0) {
+            let joining = leader(&mut leaders, role);
+            leaders[joining] = leader(&mut leaders, system.schema.outline_of(AgentId(contact.first)));
         }
     }
-    let mut groups = vec![Vec::new(); leaders.len()];
-    for agent in system.schema.agent_ids() {
-        groups[leader(&mut leaders, agent.index())].push(agent);
-    }
-    groups.retain(|group| !group.is_empty());
-    groups
+    let mut roles = vec![Vec::new(); leaders.len()];
+    (0..outlines.len()).for_each(|role| roles[leader(&mut leaders, role)].push(role));
+    let split = |roles: Vec<usize>| match roles[..] {
+        [] => Vec::new(),
+        [role] if system.behaviours[role].contacts().is_empty() => {
+            let Members { first, count } = outlines[role].members;
+            let size = count.div_ceil(pieces).max(1);
+            (0..count)
+                .step_by(size as usize)
+                .map(|at| vec![Members { first: first + at, count: size.min(count - at) }])
+                .collect()
+        }
+        _ => vec![roles.iter().map(|&role| outlines[role].members).collect()],
+    };
+    roles.into_iter().flat_map(split).collect()
 }

@@ -1,7 +1,7 @@
 //! The messages that wait for a container's agents.
 
 use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
+use std::hash::{Hash, Hasher};
 
 use defeater_capture::{AgentId, KindId, Message, MessageId};
 use rustc_hash::FxHashMap;
@@ -9,15 +9,28 @@ use rustc_hash::FxHashMap;
 /// How many messages of one kind may wait on one link. Any more are captured as undelivered.
 pub const LINK_BOUND: usize = 65_536;
 
-/// A message and its id. Ids grow, so the lowest is the oldest.
-pub type Letter = (MessageId, Message);
+pub struct Letter {
+    /// Ids grow, so the lowest is the oldest.
+    pub id: MessageId,
+    pub sent_ns: u64,
+    pub message: Message,
+}
 
 /// One kind of message from one sender to one receiver.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Lane {
     pub from: AgentId,
     pub to: AgentId,
     pub kind: KindId,
+}
+
+impl Hash for Lane {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(
+            (u64::from(self.from.0) << 32 | u64::from(self.to.0)) ^ u64::from(self.kind.0).reverse_bits() >> 1,
+        );
+    }
 }
 
 impl Lane {
@@ -27,42 +40,59 @@ impl Lane {
     }
 }
 
-/// For each kind of message, the senders that have some waiting for one agent.
+/// For each kind of message that one agent has had, the queues of the senders that have some waiting.
 #[derive(Default)]
-pub struct Mailbox(Vec<(KindId, VecDeque<AgentId>)>);
+pub struct Mailbox(Vec<(KindId, VecDeque<u32>)>);
 
 impl Mailbox {
+    /// The shelves that hold something: each one's position, kind and number of senders.
     #[inline]
-    pub fn senders(&self, kind: KindId) -> usize {
-        self.0.iter().find(|(waiting, _)| *waiting == kind).map_or(0, |(_, senders)| senders.len())
+    pub fn shelves(&self) -> impl Iterator<Item = (usize, KindId, usize)> {
+        self.0
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, queues))| !queues.is_empty())
+            .map(|(shelf, (kind, queues))| (shelf, *kind, queues.len()))
     }
+}
 
-    #[inline]
-    fn senders_mut(&mut self, kind: KindId) -> &mut VecDeque<AgentId> {
-        let at = self.0.iter().position(|(waiting, _)| *waiting == kind).unwrap_or_else(|| {
-            self.0.push((kind, VecDeque::new()));
-            self.0.len() - 1
-        });
-        &mut self.0[at].1
-    }
+/// Where one letter lies.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub id: MessageId,
+    pub from: AgentId,
+    shelf: usize,
+    queue: u32,
+    depth: usize,
+    /// Where its queue stands on the shelf, if that is known.
+    position: Option<usize>,
 }
 
 /// The queues behind the mailboxes. Only lanes that hold something take memory.
 #[derive(Default)]
 pub struct Post {
-    queues: FxHashMap<Lane, VecDeque<Letter>>,
-    spare: Vec<VecDeque<Letter>>,
+    lanes: FxHashMap<Lane, u32>,
+    queues: Vec<VecDeque<Letter>>,
+    spare: Vec<u32>,
 }
 
 impl Post {
     /// Queues a letter and gives its lane's length, or gives the letter back if the lane is full.
     #[inline]
     pub fn push(&mut self, mailbox: &mut Mailbox, letter: Letter) -> Result<usize, Letter> {
-        let lane = Lane::of(&letter.1);
-        let queue = self.queues.entry(lane).or_insert_with(|| {
-            mailbox.senders_mut(lane.kind).push_back(lane.from);
-            self.spare.pop().unwrap_or_default()
+        let lane = Lane::of(&letter.message);
+        let queue = *self.lanes.entry(lane).or_insert_with(|| {
+            let queue = self.spare.pop().unwrap_or_else(|| {
+                self.queues.push(VecDeque::with_capacity(1));
+                self.queues.len() as u32 - 1
+            });
+            match mailbox.0.iter_mut().find(|(kind, _)| *kind == lane.kind) {
+                Some((_, queues)) => queues.push_back(queue),
+                None => mailbox.0.push((lane.kind, [queue].into())),
+            }
+            queue
         });
+        let queue = &mut self.queues[queue as usize];
         if queue.len() >= LINK_BOUND {
             return Err(letter);
         }
@@ -70,52 +100,77 @@ impl Post {
         Ok(queue.len())
     }
 
-    /// Serves the sender at `position` among those of `kind`: takes its oldest letter of any `listened` kind.
+    /// The oldest letter that is `wanted` from the first sender that has one, going round the shelf from `start`.
     #[inline]
-    pub fn take(
-        &mut self,
-        mailbox: &mut Mailbox,
-        to: AgentId,
-        (kind, position): (KindId, usize),
-        listened: impl ExactSizeIterator<Item = KindId>,
-    ) -> Letter {
-        let mut lane = Lane { from: mailbox.senders_mut(kind)[position], to, kind };
-        if listened.len() > 1 {
-            let heads = listened.filter_map(|kind| Some((self.queues.get(&Lane { kind, ..lane })?[0].0, kind)));
-            lane.kind = heads.min().expect("the chosen lane has a letter").1;
-        }
-        let senders = mailbox.senders_mut(lane.kind);
-        let position =
-            if lane.kind == kind { Some(position) } else { senders.iter().position(|&from| from == lane.from) };
-        senders.swap_remove_front(position.expect("a sender with letters is listed"));
+    pub fn find<T>(
+        &self,
+        mailbox: &Mailbox,
+        shelf: usize,
+        start: usize,
+        wanted: impl Fn(&Message) -> Option<T>,
+    ) -> Option<(Spot, T)> {
+        let queues = &mailbox.0[shelf].1;
+        (start..queues.len())
+            .chain(0..start)
+            .find_map(|position| self.first_in(shelf, queues[position], Some(position), &wanted))
+    }
 
-        let Entry::Occupied(mut queue) = self.queues.entry(lane) else { unreachable!("a listed sender has letters") };
-        let letter = queue.get_mut().pop_front().expect("no queue is empty");
-        if queue.get().is_empty() {
-            self.spare.push(queue.remove());
+    /// The oldest letter that is `wanted` on one lane, whose kind is that of `shelf`.
+    pub fn find_on<T>(&self, lane: Lane, shelf: usize, wanted: impl Fn(&Message) -> Option<T>) -> Option<(Spot, T)> {
+        self.first_in(shelf, *self.lanes.get(&lane)?, None, &wanted)
+    }
+
+    #[inline]
+    fn first_in<T>(
+        &self,
+        shelf: usize,
+        queue: u32,
+        position: Option<usize>,
+        wanted: &impl Fn(&Message) -> Option<T>,
+    ) -> Option<(Spot, T)> {
+        self.queues[queue as usize].iter().enumerate().find_map(|(depth, letter)| {
+            Some((
+                Spot { id: letter.id, from: letter.message.from, shelf, queue, depth, position },
+                wanted(&letter.message)?,
+            ))
+        })
+    }
+
+    /// Takes a letter out, and sends its sender to the back of the shelf.
+    #[inline]
+    pub fn take(&mut self, mailbox: &mut Mailbox, spot: Spot) -> Letter {
+        let (queue, shelf) = (&mut self.queues[spot.queue as usize], &mut mailbox.0[spot.shelf].1);
+        let letter = if spot.depth == 0 { queue.pop_front() } else { queue.remove(spot.depth) }
+            .expect("the letter was found there");
+        let position = spot.position.or_else(|| shelf.iter().position(|&queue| queue == spot.queue));
+        shelf.swap_remove_front(position.expect("a queue with letters is on its shelf"));
+        if queue.is_empty() {
+            self.lanes.remove(&Lane::of(&letter.message));
+            self.spare.push(spot.queue);
         } else {
-            senders.push_back(lane.from);
+            shelf.push_back(spot.queue);
         }
         letter
     }
 
-    /// Removes all that waits for `to`, oldest first.
-    pub fn empty(&mut self, mailbox: &mut Mailbox, to: AgentId) -> Vec<Letter> {
-        let lanes = mailbox
-            .0
-            .drain(..)
-            .flat_map(|(kind, senders)| senders.into_iter().map(move |from| Lane { from, to, kind }));
-        let mut letters: Vec<Letter> = lanes.filter_map(|lane| self.queues.remove(&lane)).flatten().collect();
-        letters.sort_unstable_by_key(|(id, _)| *id);
+    /// Removes all that waits in a mailbox, oldest first.
+    pub fn empty(&mut self, mailbox: &mut Mailbox) -> Vec<Letter> {
+        let mut letters = Vec::new();
+        for queue in std::mem::take(&mut mailbox.0).into_iter().flat_map(|(_, queues)| queues) {
+            self.lanes.remove(&Lane::of(&self.queues[queue as usize][0].message));
+            letters.extend(self.queues[queue as usize].drain(..));
+            self.spare.push(queue);
+        }
+        letters.sort_unstable_by_key(|letter| letter.id);
         letters
     }
 
     pub fn waiting(&self, lane: Lane) -> usize {
-        self.queues.get(&lane).map_or(0, VecDeque::len)
+        self.lanes.get(&lane).map_or(0, |&queue| self.queues[queue as usize].len())
     }
 
-    /// Every queue, in no set order.
+    /// Every queue that holds something, in no set order.
     pub fn queues(&self) -> impl Iterator<Item = &VecDeque<Letter>> {
-        self.queues.values()
+        self.queues.iter().filter(|queue| !queue.is_empty())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use defeater_capture::{Capture, Ending, Recorder};
 
 use crate::choices::Choices;
-use crate::container::{Container, Progress};
+use crate::container::{Container, Progress, Setting};
 use crate::placement::Placement;
 use crate::timers::nanoseconds;
 use crate::{Behaviour, Outcome, RunOptions, System};
@@ -19,17 +19,19 @@ pub fn simulate<B: Behaviour>(
     capture: &Capture,
     interrupted: impl Fn() -> bool,
 ) -> Outcome {
-    let (placement, choices) = (Arc::new(Placement::new(system, 1)), Choices::shuffled(options.seed));
-    let mut container =
-        Container::new(system.clone(), placement, 0, choices, Recorder::new(capture.clone(), 0), options.steps);
+    let (choices, recorder) = (Choices::shuffled(options.seed), Recorder::new(capture.clone(), 0));
+    let setting = Setting { choices, recorder, step_limit: options.steps, hosted: false, runs_tasks: false };
+    let mut container = Container::new(system.clone(), Arc::new(Placement::new(system, 1)), 0, setting);
     let until_ns = options.until.map_or(u64::MAX - 1, nanoseconds);
     let mut watch = LivelockWatch::from_step(0);
 
     let ending = capture.listen(|| {
+        let mut turns = 0;
         loop {
+            turns += 1;
             match (container.step(), container.next_deadline_ns()) {
                 (Progress::Ended(ending), _) => break ending,
-                (Progress::Stepped, _) if container.tally.steps % SAMPLE_STEPS == 0 && interrupted() => {
+                _ if turns % SAMPLE_STEPS == 0 && interrupted() => {
                     break Ending::Interrupted;
                 }
                 (Progress::Stepped, _) if watch.sees_livelock(&container) => break Ending::Livelock,

@@ -1,6 +1,6 @@
 //! Runs one agent alone from a script, with the caller standing in for its world and its peers.
 
-use defeater_capture::{AgentId, DecisionId, DefaultId, Ending, EventKind, Label, MessageId, Recorder};
+use defeater_capture::{AgentId, DefaultId, Ending, EventKind, Label, MessageId, Offer, Recorder};
 
 use crate::agent::Agent;
 use crate::timers::{Armed, nanoseconds};
@@ -12,15 +12,31 @@ pub enum Cue {
     /// The agent gets this. If a timer triggers it, time passes until the timer runs out.
     Give(Stimulus),
     /// The message that this decision waits for does not come.
-    Withhold(DecisionId),
+    Withhold(Offer),
+    /// Time passes until the instant of the next timer, which has yet to fire.
+    Wait,
 }
 
 impl Cue {
     /// The decision that the cue is about.
-    pub fn decision(&self) -> DecisionId {
+    pub fn offer(&self) -> Option<Offer> {
         match self {
-            Self::Give(Stimulus { decision, .. }) | Self::Withhold(decision) => *decision,
+            Self::Give(Stimulus { offer, .. }) | Self::Withhold(offer) => Some(*offer),
+            Self::Wait => None,
         }
+    }
+}
+
+impl Stimulus {
+    /// The same, with its message addressed to `me` and put in the conversation that is expected.
+    /// A script cannot know those, since conversations are numbered as they are opened.
+    #[inline]
+    pub fn addressed<B: Behaviour>(&self, me: AgentId, behaviour: &B, state: &B::State) -> Self {
+        let mut stimulus = self.clone();
+        if let Some(message) = &mut stimulus.message {
+            (message.to, message.conversation) = (me, behaviour.expects(state, self.offer));
+        }
+        stimulus
     }
 }
 
@@ -40,39 +56,48 @@ impl<'a, B: Behaviour> Solo<'a, B> {
         Self { system, agent: Agent::new(system, agent), armed: Armed::default(), output, recorder }
     }
 
-    /// Whether the agent is in a state to take `cue`.
-    pub fn can_take(&self, cue: &Cue) -> bool {
-        self.system.behaviour(self.agent.id).offers(&self.agent.state).any(|offered| offered == cue.decision())
-    }
-
-    /// Gives the agent a cue that it can take, and says which default fired.
-    pub fn take(&mut self, cue: &Cue) -> Option<DefaultId> {
-        let Cue::Give(stimulus) = cue else {
-            self.agent.suffer(self.system, EventKind::Withheld(cue.decision()), self.recorder);
-            return None;
+    /// Gives the agent a cue and says which default fired, or gives `None` if it cannot take that cue.
+    pub fn take(&mut self, cue: &Cue) -> Option<Option<DefaultId>> {
+        let behaviour = self.agent.behaviour(self.system);
+        let mut stimulus = match cue {
+            Cue::Give(stimulus) => stimulus.addressed(self.agent.id, behaviour, &self.agent.state),
+            Cue::Withhold(offer) => {
+                self.agent.suffer(self.system, EventKind::Withheld(*offer), self.recorder);
+                return Some(None);
+            }
+            Cue::Wait => {
+                self.recorder.advance(self.armed.next_ns()?);
+                return Some(None);
+            }
         };
-        self.recorder.advance(self.armed.stop(stimulus.decision).unwrap_or(0));
+        if !behaviour.can_take(self.agent.id, &self.agent.state, &stimulus) {
+            return None;
+        }
+        self.recorder.advance(self.armed.stop(stimulus.offer).unwrap_or(0));
         let message_id = if stimulus.message.is_some() { self.recorder.message_id() } else { MessageId(0) };
-        self.agent.step(self.system, stimulus.clone(), message_id, self.output, self.recorder);
+        self.agent.step(self.system, &mut stimulus, message_id, self.output, self.recorder);
         for effect in self.output.effects.drain(..) {
             match effect {
                 Effect::Send(message) => {
                     let id = self.recorder.message_id();
                     self.recorder.record(self.agent.id, EventKind::Sent(id, message));
                 }
-                Effect::StartTimer(decision, after) => {
-                    self.armed.start(decision, self.recorder.time_ns().saturating_add(nanoseconds(after)));
+                Effect::StartTimer(offer, after) => {
+                    self.armed.start(offer, self.recorder.time_ns().saturating_add(nanoseconds(after)))
                 }
-                Effect::StopTimer(decision) => _ = self.armed.stop(decision),
+                Effect::StopTimer(offer) => _ = self.armed.stop(offer),
+                // The script stands in for other agents, the directory and the tasks.
+                _ => {}
             }
         }
-        self.output.fired
+        self.recorder.pause();
+        Some(self.output.fired)
     }
 
     /// Ends the run and labels it.
     pub fn finish(self, ending: Ending) -> Label {
         self.recorder.record(AgentId::OUTSIDE, EventKind::Ended(ending));
         self.recorder.flush();
-        self.agent.standing.label(self.system.schema.outline(self.agent.id), ending)
+        self.agent.standing.label(self.agent.outline(self.system), ending)
     }
 }

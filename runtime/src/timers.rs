@@ -1,9 +1,9 @@
-//! The timers of a container's agents.
+//! The deadlines of a container.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use defeater_capture::DecisionId;
+use defeater_capture::{KindId, Offer};
 use smallvec::SmallVec;
 
 /// `duration` in nanoseconds, or the end of time if it is longer than 584 years.
@@ -12,72 +12,80 @@ pub fn nanoseconds(duration: Duration) -> u64 {
     u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX)
 }
 
-/// One agent's running timers, with their deadlines in nanoseconds.
+/// One agent's running timers, with their deadlines in nanoseconds, earliest first.
 #[derive(Default, Hash)]
-pub struct Armed(SmallVec<[(DecisionId, u64); 1]>);
+pub struct Armed(SmallVec<[(u64, Offer); 1]>);
 
 impl Armed {
     #[inline]
-    pub fn start(&mut self, decision: DecisionId, deadline_ns: u64) {
-        self.0.push((decision, deadline_ns));
+    pub fn start(&mut self, offer: Offer, deadline_ns: u64) {
+        let at = self.0.partition_point(|(earlier_ns, _)| *earlier_ns <= deadline_ns);
+        self.0.insert(at, (deadline_ns, offer));
     }
 
     /// Stops a timer and gives its deadline, if it was running.
     #[inline]
-    pub fn stop(&mut self, decision: DecisionId) -> Option<u64> {
-        let at = self.0.iter().position(|(armed, _)| *armed == decision)?;
-        Some(self.0.swap_remove(at).1)
+    pub fn stop(&mut self, offer: Offer) -> Option<u64> {
+        let at = self.0.iter().position(|(_, armed)| *armed == offer)?;
+        Some(self.0.remove(at).0)
     }
 
     #[inline]
-    fn deadline_ns(&self, decision: DecisionId) -> Option<u64> {
-        self.0.iter().find(|(armed, _)| *armed == decision).map(|(_, deadline_ns)| *deadline_ns)
+    pub fn next_ns(&self) -> Option<u64> {
+        self.0.first().map(|(deadline_ns, _)| *deadline_ns)
     }
+
+    /// The timers with the earliest deadline, if that is no later than `now_ns`.
+    #[inline]
+    pub fn due(&self, now_ns: u64) -> impl Iterator<Item = Offer> {
+        let next_ns = self.next_ns().filter(|&next_ns| next_ns <= now_ns);
+        self.0.iter().take_while(move |(deadline_ns, _)| Some(*deadline_ns) == next_ns).map(|(_, offer)| *offer)
+    }
+}
+
+/// What a deadline is for. Within one instant they come in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Alarm {
+    /// An entry of the script, by position.
+    Script(u32),
+    /// The end of a resident's lease on a service.
+    Lease(u32, KindId),
+    /// The earliest timer of the resident in this slot.
+    Resident(u32),
 }
 
 /// Deadlines in order. They come due one instant at a time, so that a live run which has fallen
 /// behind the clock still does things in the order in which a simulation would.
 #[derive(Default)]
 pub struct Timers {
-    ahead: BTreeSet<(u64, usize, DecisionId)>,
-    reached_ns: u64,
+    ahead: BTreeSet<(u64, Alarm)>,
+    /// The last instant that has come due.
+    pub reached_ns: u64,
 }
 
 impl Timers {
     #[inline]
-    pub fn start(&mut self, slot: usize, armed: &mut Armed, decision: DecisionId, deadline_ns: u64) {
-        armed.start(decision, deadline_ns);
-        if deadline_ns > self.reached_ns {
-            self.ahead.insert((deadline_ns, slot, decision));
-        }
-    }
-
-    /// Stops a timer and gives its deadline, if it was running.
-    #[inline]
-    pub fn stop(&mut self, slot: usize, armed: &mut Armed, decision: DecisionId) -> Option<u64> {
-        let deadline_ns = armed.stop(decision)?;
-        if deadline_ns > self.reached_ns {
-            self.ahead.remove(&(deadline_ns, slot, decision));
-        }
-        Some(deadline_ns)
+    pub fn set(&mut self, deadline_ns: u64, alarm: Alarm) {
+        self.ahead.insert((deadline_ns, alarm));
     }
 
     #[inline]
-    pub fn is_due(&self, armed: &Armed, decision: DecisionId) -> bool {
-        armed.deadline_ns(decision).is_some_and(|deadline_ns| deadline_ns <= self.reached_ns)
+    pub fn unset(&mut self, deadline_ns: u64, alarm: Alarm) {
+        self.ahead.remove(&(deadline_ns, alarm));
     }
 
     /// The earliest deadline that has not come due.
     #[inline]
     pub fn next_ns(&self) -> Option<u64> {
-        self.ahead.first().map(|(deadline_ns, ..)| *deadline_ns)
+        self.ahead.first().map(|(deadline_ns, _)| *deadline_ns)
     }
 
-    /// Makes the timers of the next instant due, and names the slot of each one's agent.
-    pub fn reach_next(&mut self, mut wake: impl FnMut(usize)) {
-        self.reached_ns = self.next_ns().unwrap_or(self.reached_ns);
-        while self.next_ns() == Some(self.reached_ns) {
-            wake(self.ahead.pop_first().expect("there is a next deadline").1);
-        }
+    /// Removes one alarm that is due by `instant_ns`.
+    pub fn pop(&mut self, instant_ns: u64) -> Option<Alarm> {
+        self.reached_ns = self.reached_ns.max(instant_ns);
+        self.next_ns()
+            .filter(|&next_ns| next_ns <= instant_ns)
+            .and_then(|_| self.ahead.pop_first())
+            .map(|(_, alarm)| alarm)
     }
 }

@@ -138,7 +138,7 @@ fn status_of(schema: &Schema, labels: impl IntoIterator<Item = (AgentId, Label)>
     for (agent, label) in labels {
         let state = label.state.map_or("", |state| &schema.outline(agent)[state].name);
         match label.cause {
-            Some(cause) if accepted.covers(schema.agent_name(agent), state, cause) => {}
+            Some(cause) if accepted.covers(&schema.outline(agent).name, state, cause) => {}
             Some(Cause::Budget) => status = Status::Limit,
             Some(_) => return Status::Findings,
             None => {}

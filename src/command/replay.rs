@@ -54,7 +54,7 @@ fn replay_trace(session: &mut Session, path: &Path) -> Result<Status, Error> {
     };
     let is_same = |program: &&defeater_behaviours::Program| {
         let (now, then) = (program.schema(), &header.schema);
-        (&now.kinds, &now.outlines, &now.agents) == (&then.kinds, &then.outlines, &then.agents)
+        (&now.kinds, &now.outlines) == (&then.kinds, &then.outlines)
     };
     let heading = format!("a {} run with seed {}", if header.simulated { "simulated" } else { "live" }, header.seed);
     let labels = show(session, Report::of_trace(&header.schema, program.as_ref().filter(is_same), heading), events)?;

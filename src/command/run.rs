@@ -1,13 +1,16 @@
 //! `run`
 
+use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use defeater_behaviours::parse_duration;
+use defeater_behaviours::{Verb, parse_duration};
 
 use super::{Session, Status, Subject, command_line, status_of};
 use crate::accepted::Accepted;
+use crate::report::follow::Follower;
 use crate::{Error, Runner, Stopper, report};
 
 #[derive(Args)]
@@ -23,6 +26,9 @@ pub struct Run {
     /// Record the run in this file
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Print each step as it happens
+    #[arg(long)]
+    follow: bool,
     /// The last instant of the run, such as 30s, in place of the scenario's
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     until: Option<Duration>,
@@ -40,8 +46,21 @@ impl Run {
         let runner = self.max_steps.into_iter().fold(runner, Runner::steps);
         let runner = self.trace.iter().fold(runner, Runner::trace);
 
+        let logs = program.system.behaviours.iter().any(|machine| {
+            machine.default_ids().flat_map(|id| &machine[id].actions).any(|action| action.verb == Verb::Log)
+        });
+        // Standard output must stay one JSON document.
+        let (out, colour): (Box<dyn Write + Send>, _) =
+            if session.json { (Box::new(io::stderr()), false) } else { (Box::new(io::stdout()), session.colour) };
+        let follower = (self.follow || logs)
+            .then(|| Arc::new(Follower::new(program.system.clone(), self.follow, colour, out)) as _);
+        let runner = follower.into_iter().fold(runner, Runner::sink);
+
         let runtime = tokio::runtime::Runtime::new()?;
         runtime.spawn(stop_on_ctrl_c(runner.stopper()));
+        if self.simulate && self.until.or(program.until).is_none() && self.max_steps.is_none() {
+            runtime.spawn(say_if_endless());
+        }
         let report = if self.simulate { runner.simulate() } else { runtime.block_on(runner.live()) }?;
 
         let labels = program.schema().agent_ids().zip(report.outcome.agents.iter().map(|agent| agent.label));
@@ -65,8 +84,17 @@ impl Run {
     }
 }
 
+/// A timer that restarts itself keeps a simulation busy for ever, with nothing to show for it.
+async fn say_if_endless() {
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    _ = writeln!(
+        io::stderr(),
+        "note: still running. This run has no time limit: Ctrl-C ends it, and --until sets one."
+    );
+}
+
 /// The first Ctrl-C ends the run in good order. A second ends the process, in case a closure hangs.
-async fn stop_on_ctrl_c(stopper: Stopper) -> std::io::Result<()> {
+async fn stop_on_ctrl_c(stopper: Stopper) -> io::Result<()> {
     tokio::signal::ctrl_c().await?;
     stopper.stop();
     tokio::signal::ctrl_c().await?;

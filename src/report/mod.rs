@@ -1,5 +1,6 @@
 //! What the verbs print, as text and as JSON.
 
+pub mod follow;
 mod json;
 mod page;
 #[cfg(feature = "tester")]

@@ -25,7 +25,7 @@ pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Resul
 }
 
 fn agent_text(page: &mut Page, program: &Program, plan: &AgentPlan, all: bool) -> Result<(), Error> {
-    let (schema, outline) = (program.schema(), program.schema().outline(plan.agent));
+    let (schema, outline) = (program.schema(), &program.schema().outlines[plan.outline]);
     let [most_defaults, most_paths] = if all { [usize::MAX; 2] } else { [MOST_DEFAULTS, MOST_PATHS] };
     let more = |page: &mut Page, total: usize, shown: usize| match total.saturating_sub(shown) {
         0 => Ok(()),
@@ -33,7 +33,7 @@ fn agent_text(page: &mut Page, program: &Program, plan: &AgentPlan, all: bool) -
     };
     let singles: usize = plan.paths.iter().map(Vec::len).sum();
     let total: usize = plan.paths.iter().map(|path| windows(path.len()).count()).sum();
-    page.styled(BOLD, schema.agent_name(plan.agent))?;
+    page.styled(BOLD, &outline.name)?;
     let (defaults, paths) = (count(outline.defaults.len(), "default"), count(plan.paths.len(), "path"));
     page.line(format_args!(": {defaults}, {paths}, {} ({singles} single)", count(total, "window")))?;
 
@@ -79,18 +79,21 @@ fn agent_text(page: &mut Page, program: &Program, plan: &AgentPlan, all: bool) -
 
 pub fn json(out: &mut dyn Write, program: &Program, plan: &Plan) -> Result<(), Error> {
     let schema = program.schema();
-    let paths = || plan.agents.iter().flat_map(|plan| plan.paths.iter().map(|path| (plan.agent, path)));
-    let defaults = || {
-        schema.agent_ids().flat_map(|agent| schema.outline(agent).defaults.iter().map(move |default| (agent, default)))
+    let paths =
+        || plan.agents.iter().flat_map(|plan| plan.paths.iter().map(|path| (&schema.outlines[plan.outline], path)));
+    let defaults =
+        || schema.outlines.iter().flat_map(|outline| outline.defaults.iter().map(move |default| (outline, default)));
+    let longer = || {
+        plan.agents.iter().flat_map(|plan| {
+            plan.longer.iter().map(|&(default, steps)| (&schema.outlines[plan.outline], default, steps))
+        })
     };
-    let longer =
-        || plan.agents.iter().flat_map(|plan| plan.longer.iter().map(|&(default, steps)| (plan.agent, default, steps)));
     let document = object! {
         name: &schema.name,
         defaults: List(|| defaults().map(|(agent, default)| {
-            let [prerequisite, justification, consequent] = theory::parts(schema, schema.outline(agent), default);
+            let [prerequisite, justification, consequent] = theory::parts(schema, agent, default);
             object! {
-                agent: schema.agent_name(agent),
+                agent: &agent.name,
                 name: &default.name,
                 prerequisite: prerequisite,
                 justification: justification,
@@ -98,10 +101,10 @@ pub fn json(out: &mut dyn Write, program: &Program, plan: &Plan) -> Result<(), E
                 priority: default.priority,
             }
         })),
-        paths: List(|| paths().map(|(agent, path)| object! { agent: schema.agent_name(agent), defaults: names(schema.outline(agent), path) })),
+        paths: List(|| paths().map(|(agent, path)| object! { agent: &agent.name, defaults: names(agent, path) })),
         windows: List(|| paths().enumerate().flat_map(|(at, (_, path))| windows(path.len()).map(move |window| object! { path: at, first: window.first, last: window.last }))),
-        cover: plan.agents.iter().filter(|plan| plan.is_cover).map(|plan| schema.agent_name(plan.agent)).collect::<Vec<_>>(),
-        longer: List(|| longer().map(|(agent, default, steps)| object! { agent: schema.agent_name(agent), default: &schema.outline(agent)[default].name, steps: steps })),
+        cover: plan.agents.iter().filter(|plan| plan.is_cover).map(|plan| &schema.outlines[plan.outline].name).collect::<Vec<_>>(),
+        longer: List(|| longer().map(|(agent, default, steps)| object! { agent: &agent.name, default: &agent[default].name, steps: steps })),
         unreached: warnings::unreached_json(program, plan),
         complete: !plan.stopped_at_a_limit(),
         notes: warnings::notes(program, plan),

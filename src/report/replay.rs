@@ -1,12 +1,13 @@
 //! The report of `replay`: a run step by step, then each agent's process.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use defeater_behaviours::{Process, Program};
 use defeater_capture::{AgentId, Ending, Event, EventKind, Judge, Label, Schema};
 
 use super::json::{Json, Object, object};
-use super::page::{BOLD, FAINT, Page, WARNING, style_of};
+use super::page::{BOLD, FAINT, Page, style_of};
 use super::steps::{Gatherer, Step};
 use super::words;
 use crate::Error;
@@ -17,7 +18,7 @@ pub struct Replay<'a> {
     heading: String,
     judge: Judge<'a>,
     /// For each agent that takes part, its process.
-    processes: Vec<Option<Process<'a>>>,
+    processes: BTreeMap<AgentId, Process<'a>>,
     /// The steps that the test agent disrupted, and how.
     disruptions: Vec<(usize, String)>,
     steps: usize,
@@ -29,14 +30,22 @@ pub type Labels = Vec<(AgentId, Label)>;
 impl<'a> Replay<'a> {
     /// Without the `program` that the run was made of, its decisions are not checked.
     pub fn of_trace(schema: &'a Schema, program: Option<&'a Program>, heading: String) -> Self {
-        let process = |agent| {
-            Some(Process::new(agent, schema.outline(agent), program.map(|program| program.system.behaviour(agent))))
-        };
+        Self::of(schema, program, heading, schema.agent_ids())
+    }
+
+    fn of(
+        schema: &'a Schema,
+        program: Option<&'a Program>,
+        heading: String,
+        agents: impl Iterator<Item = AgentId>,
+    ) -> Self {
+        let process =
+            |agent| (agent, Process::new(agent, schema, program.map(|program| program.system.behaviour(agent))));
         Self {
             schema,
             heading,
             judge: Judge::new(schema),
-            processes: schema.agent_ids().map(process).collect(),
+            processes: agents.map(process).collect(),
             disruptions: Vec::new(),
             steps: 0,
         }
@@ -46,17 +55,8 @@ impl<'a> Replay<'a> {
     pub fn of_test(report: &'a crate::TestReport, run: defeater_tester::Run) -> Self {
         let schema = report.program.schema();
         let kind = if run.disruptions.is_empty() { "nominal" } else { "disrupted" };
-        let mut replay = Self::of_trace(
-            schema,
-            Some(&report.program),
-            format!("run {}, {kind}, of {} alone", run.id, schema.agent_name(run.agent)),
-        );
-        replay
-            .processes
-            .iter_mut()
-            .enumerate()
-            .filter(|(agent, _)| *agent != run.agent.index())
-            .for_each(|(_, process)| *process = None);
+        let heading = format!("run {}, {kind}, of {} alone", run.id, schema.agent_name(run.agent));
+        let mut replay = Self::of(schema, Some(&report.program), heading, std::iter::once(run.agent));
         let name = |default: defeater_capture::DefaultId| &schema.outline(run.agent)[default].name;
         replay.disruptions = run
             .disruptions
@@ -74,31 +74,16 @@ impl<'a> Replay<'a> {
         let schema = self.schema;
         page.title(&schema.name, &self.heading)?;
         page.line("")?;
-        self.follow(events, |number, step, label, disruption| {
-            let (outline, stimulus) = (schema.outline(step.agent), step.stimulus(schema));
-            let (agent, state) = (schema.agent_name(step.agent), &outline[outline[step.decision].state].name);
-            page.styled(FAINT, format_args!("{number:>4} {:>9} ", format!("{:?}", step.time)))?;
-            page.text(if step.decision.index() == 0 { agent.into() } else { format!("{agent} in {state}") })?;
-            page.text(if stimulus.is_empty() { ": ".into() } else { format!(", {stimulus}: ") })?;
-            match step.applied() {
-                Some(default) => page.styled(BOLD, &outline[default].name)?,
-                None => page.text("nothing fires")?,
-            };
-            page.text(step.entered().map(|state| format!(" → {}", outline[state].name)).unwrap_or_default())?;
-            page.text("  ")?
-                .styled(style_of(label.verdict()), format_args!("[{}]", words::label(label.cause)))?
-                .line("")?;
-            if let Some(disruption) = disruption {
-                page.text(format_args!("{:17}", ""))?.styled(WARNING, "disrupted: ")?.line(disruption)?;
-            }
-            Ok(step.consequences(schema).iter().try_for_each(|phrase| page.line(format_args!("{:17}{phrase}", "")))?)
-        })?;
+        self.follow(
+            events,
+            |number, step, label, disruption| Ok(step.print(page, schema, number, label, disruption)?),
+        )?;
 
         let labels = self.labels();
         for &(agent, label) in &labels {
-            let (outline, process) =
-                (schema.outline(agent), self.processes[agent.index()].as_mut().expect("it took part"));
-            let place = label.state.map(|state| format!(" in {}", outline[state].name)).unwrap_or_default();
+            let (outline, process) = (schema.outline(agent), self.processes.get_mut(&agent).expect("it took part"));
+            let arose = if label.cause.is_some() { ", since" } else { " in" };
+            let place = label.state.map(|state| format!("{arose} {}", outline[state].name)).unwrap_or_default();
             page.line("")?;
             page.styled(BOLD, schema.agent_name(agent))?
                 .text(": ")?
@@ -136,26 +121,29 @@ impl<'a> Replay<'a> {
     ) -> Result<Labels, Error> {
         let schema = self.schema;
         out.write_all(br#"{"steps":["#)?;
+        let mut separator: &[u8] = b"";
         self.follow(events, |number, step, label, disruption| {
-            let outline = schema.outline(step.agent);
-            out.write_all(if number == 1 { b"" } else { b"," })?;
+            let outline = || schema.outline(step.agent);
+            out.write_all(std::mem::replace(&mut separator, b","))?;
             let step = object! {
-                step: number,
+                step: step.decision.map(|_| number),
                 seconds: step.time.as_secs_f64(),
                 agent: schema.agent_name(step.agent),
-                state: &outline[outline[step.decision].state].name,
+                state: step.state(schema),
                 message: step.message().map(|message| object! {
                     kind: &schema[message.kind].name,
+                    performative: &schema[message.kind].performative,
+                    conversation: message.conversation.map(|conversation| conversation.name(schema)),
                     from: schema.agent_name(message.from),
-                    fields: Object(|| schema[message.kind].fields.iter().zip(&message.fields).map(|(field, value)| (&field.name, Json(value)))),
+                    fields: Object(|| schema[message.kind].fields.iter().zip(&message.fields).map(|(field, value)| (&field.name, Json(schema, value)))),
                 }),
-                told: Object(|| step.told().map(|(belief, value)| (&outline[belief].name, Json(value)))),
+                told: Object(|| step.told().map(|(belief, value)| (&outline()[belief].name, Json(schema, value)))),
                 disruption: disruption,
-                applied: step.applied().map(|default| &outline[default].name),
-                entered: step.entered().map(|state| &outline[state].name),
+                applied: step.applied().map(|default| &outline()[default].name),
+                entered: step.entered(schema),
                 events: step.consequences(schema),
-                verdict: label.verdict(),
-                cause: label.cause,
+                verdict: label.map(|label| label.verdict()),
+                cause: label.and_then(|label| label.cause),
             };
             Ok(serde_json::to_writer(&mut *out, &step)?)
         })?;
@@ -163,8 +151,7 @@ impl<'a> Replay<'a> {
         let labels = self.labels();
         let mut agents = Vec::new();
         for &(agent, label) in &labels {
-            let (outline, process) =
-                (schema.outline(agent), self.processes[agent.index()].as_mut().expect("it took part"));
+            let (outline, process) = (schema.outline(agent), self.processes.get_mut(&agent).expect("it took part"));
             let summary = object! {
                 state: self.judge.standing(agent).state().map(|state| &outline[state].name),
                 verdict: label.verdict(),
@@ -194,7 +181,7 @@ impl<'a> Replay<'a> {
     fn follow(
         &mut self,
         events: impl Iterator<Item = Result<Event, Error>>,
-        mut show: impl FnMut(usize, &Step, Label, Option<&str>) -> Result<(), Error>,
+        mut show: impl FnMut(usize, &Step, Option<Label>, Option<&str>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (mut gatherer, mut ended) = (Gatherer::default(), None);
         for event in events {
@@ -205,7 +192,7 @@ impl<'a> Replay<'a> {
                 self.take(&step, &mut show)?;
             }
         }
-        gatherer.finish().try_for_each(|step| self.take(&step, &mut show))?;
+        gatherer.finish().into_iter().try_for_each(|step| self.take(&step, &mut show))?;
         ended.inspect(|ended| self.judge.observe(ended));
         Ok(())
     }
@@ -213,11 +200,14 @@ impl<'a> Replay<'a> {
     fn take(
         &mut self,
         step: &Step,
-        show: &mut impl FnMut(usize, &Step, Label, Option<&str>) -> Result<(), Error>,
+        show: &mut impl FnMut(usize, &Step, Option<Label>, Option<&str>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         for event in &step.events {
             self.judge.observe(event);
-            self.processes[event.agent.index()].iter_mut().for_each(|process| process.observe(&event.kind));
+            self.processes.get_mut(&event.agent).into_iter().for_each(|process| process.observe(&event.kind));
+        }
+        if step.decision.is_none() {
+            return show(self.steps, step, None, None);
         }
         let standing = self.judge.standing(step.agent);
         let has_stalled = step.kinds().any(|kind| *kind == EventKind::Stalled);
@@ -232,14 +222,14 @@ impl<'a> Replay<'a> {
             .ok()
             .map(|at| self.disruptions[at].1.as_str());
         self.steps += 1;
-        show(self.steps, step, label, disruption)
+        show(self.steps, step, Some(label), disruption)
     }
 
     fn labels(&self) -> Labels {
         self.schema
             .agent_ids()
             .zip(self.judge.labels())
-            .filter(|(agent, _)| self.processes[agent.index()].is_some())
+            .filter(|(agent, _)| self.processes.contains_key(agent))
             .collect()
     }
 }

@@ -1,48 +1,78 @@
 //! A run's events, gathered into steps and put into words.
 
-use std::collections::BTreeMap;
+use std::io;
 use std::time::Duration;
 
 use defeater_behaviours::statement;
 use defeater_capture::{
-    AgentId, BeliefId, DecisionId, DefaultId, Event, EventKind, Message, Outline, Schema, StateId, Trigger, Value,
+    AgentId, BeliefId, DecisionId, DecisionInfo, DefaultId, Event, EventKind, Label, Message, Outline, Schema, StateId,
+    Trigger, Value,
 };
 
+use super::page::{BOLD, FAINT, Page, WARNING, style_of};
 use super::words;
 
-/// One decision of one agent, and all that came of it.
+/// One decision of one agent, and all that came of it; or else what happened between decisions.
 pub struct Step {
     pub agent: AgentId,
     pub time: Duration,
-    pub decision: DecisionId,
+    pub decision: Option<DecisionId>,
     pub events: Vec<Event>,
 }
 
-/// The step that each container is in. Their batches interleave in a trace, even inside a step.
+/// The step that is being read.
 #[derive(Default)]
-pub struct Gatherer(BTreeMap<u32, Step>);
+pub struct Gatherer(Option<Step>);
 
 impl Gatherer {
     /// Takes the next event, and gives the step that it shows to be over.
     pub fn push(&mut self, event: Event) -> Option<Step> {
-        if let EventKind::Decided(decision) | EventKind::Withheld(decision) = event.kind {
-            return self.0.insert(
-                event.container,
-                Step { agent: event.agent, time: event.time(), decision, events: vec![event] },
-            );
+        let decision = if let EventKind::Decided(offer) | EventKind::Withheld(offer) = event.kind {
+            Some(offer.decision)
+        } else {
+            None
+        };
+        match &mut self.0 {
+            Some(step)
+                if decision.is_none() && (step.time, step.events[0].container) == (event.time(), event.container) =>
+            {
+                step.events.push(event);
+                None
+            }
+            current => current.replace(Step { agent: event.agent, time: event.time(), decision, events: vec![event] }),
         }
-        self.0.get_mut(&event.container)?.events.push(event);
-        None
     }
 
-    pub fn finish(self) -> impl Iterator<Item = Step> {
-        self.0.into_values()
+    pub fn finish(self) -> Option<Step> {
+        self.0
     }
+}
+
+pub fn gather(events: impl IntoIterator<Item = Event>) -> Vec<Step> {
+    let mut gatherer = Gatherer::default();
+    let mut steps: Vec<_> = events
+        .into_iter()
+        .filter(|event| !matches!(event.kind, EventKind::Ended(_)))
+        .filter_map(|event| gatherer.push(event))
+        .collect();
+    steps.extend(gatherer.finish());
+    steps
 }
 
 impl Step {
     pub fn kinds(&self) -> impl DoubleEndedIterator<Item = &EventKind> {
         self.events.iter().map(|event| &event.kind)
+    }
+
+    pub fn decision<'a>(&self, schema: &'a Schema) -> Option<&'a DecisionInfo> {
+        self.decision.map(|decision| &schema.outline(self.agent)[decision])
+    }
+
+    /// The state that decides, unless the agent as a whole does.
+    pub fn state<'a>(&self, schema: &'a Schema) -> Option<&'a str> {
+        let decision = self.decision.filter(|decision| decision.index() >= DecisionId::COMMON)?;
+        let outline = schema.outline(self.agent);
+        Some(&outline[outline[decision].state].name)
     }
 
     pub fn told(&self) -> impl Iterator<Item = (BeliefId, &Value)> {
@@ -53,35 +83,37 @@ impl Step {
     }
 
     pub fn message(&self) -> Option<&Message> {
-        self.kinds().find_map(|kind| {
-            if let EventKind::Delivered(_, message) | EventKind::Ignored(_, message) = kind {
-                Some(message)
-            } else {
-                None
-            }
-        })
+        let taken = self.events.get(1).filter(|event| self.decision.is_some() && event.agent == self.agent)?;
+        if let EventKind::Delivered(_, message) | EventKind::Ignored(_, message) = &taken.kind {
+            Some(message)
+        } else {
+            None
+        }
     }
 
     pub fn applied(&self) -> Option<DefaultId> {
         self.kinds().find_map(|kind| if let EventKind::Applied(default) = kind { Some(*default) } else { None })
     }
 
-    pub fn entered(&self) -> Option<StateId> {
-        self.kinds().find_map(|kind| if let EventKind::Entered(state) = kind { Some(*state) } else { None })
-    }
-
-    #[cfg(feature = "tester")]
-    pub fn is_withheld(&self) -> bool {
-        matches!(self.events[0].kind, EventKind::Withheld(_))
+    /// The innermost states that it entered.
+    pub fn entered<'a>(&self, schema: &'a Schema) -> Vec<&'a str> {
+        let entered: Vec<StateId> = self
+            .kinds()
+            .filter_map(|kind| if let EventKind::Entered(at) = kind { Some(at.state) } else { None })
+            .collect();
+        let info = |state: &StateId| &schema.outline(self.agent)[*state];
+        let is_innermost =
+            |(at, state): &(usize, &StateId)| entered.get(at + 1).is_none_or(|next| info(next).parent != Some(**state));
+        entered.iter().enumerate().filter(is_innermost).map(|(_, state)| info(state).name.as_str()).collect()
     }
 
     /// What the agent was given: `told knife`, `got ping(n = 1) from client`, `after 1s`.
     /// Empty if it was given nothing and needed nothing.
     pub fn stimulus(&self, schema: &Schema) -> String {
+        let Some(decision) = self.decision(schema) else { return String::new() };
         let outline = schema.outline(self.agent);
-        let decision = &outline[self.decision];
         let trigger = match (decision.trigger, self.message()) {
-            (_, Some(message)) if message.from == AgentId::OUTSIDE => {
+            (_, Some(message)) if [AgentId::OUTSIDE, self.agent].contains(&message.from) => {
                 Some(format!("got {}", words::message(schema, message)))
             }
             (_, Some(message)) => {
@@ -89,9 +121,10 @@ impl Step {
             }
             (Trigger::Message(kind), None) => Some(format!("no {} came", schema[kind].name)),
             (Trigger::Timer(after), None) => Some(format!("after {after:?}")),
-            (Trigger::Start | Trigger::Entry, None) => None,
+            (Trigger::Failure, None) => Some("upon the failure".into()),
+            _ => None,
         };
-        let told: Vec<_> = self.told().map(|(belief, value)| statement(&outline[belief].name, value)).collect();
+        let told: Vec<_> = self.told().map(|(belief, value)| statement(schema, &outline[belief].name, value)).collect();
         let was_wanted = self.kinds().any(|kind| matches!(kind, EventKind::Undecided(..) | EventKind::Assumed(_)));
         let told = if told.is_empty() {
             was_wanted.then(|| "told nothing".into())
@@ -103,42 +136,100 @@ impl Step {
 
     /// What else happened, a phrase for each thing.
     pub fn consequences(&self, schema: &Schema) -> Vec<String> {
-        let outline = schema.outline(self.agent);
-        let (belief, default) = (|id: &BeliefId| &outline[*id].name, |id: &DefaultId| &outline[*id].name);
-        let phrase = |kind: &EventKind| {
-            Some(match kind {
-                EventKind::Contradicted(fact, old, _) => {
-                    format!("contradicts `{}`, which it knew", statement(belief(fact), old))
-                }
-                EventKind::Defeated(id) => {
-                    format!("defeats `{}`, which {} assumed", assumption(outline, *id), default(id))
-                }
-                EventKind::Conflicted(_, rival) => format!("conflicts with {}, which applied too", default(rival)),
-                EventKind::Assumed(id) => format!("assumes `{}`", assumption(outline, *id)),
-                EventKind::Set(var, value) => format!("sets {} = {value}", belief(var)),
-                EventKind::Forgot(fact) => format!("forgets {}", belief(fact)),
-                EventKind::Undecided(_, id) => format!("cannot decide {}", default(id)),
-                EventKind::Failed(state, reason) => format!("fails in {}: {reason}", outline[*state].name),
-                EventKind::MadeToFail(state) => format!("is made to fail in {}", outline[*state].name),
-                EventKind::Sent(_, sent) => {
-                    format!("sends {} to {}", words::message(schema, sent), schema.agent_name(sent.to))
-                }
-                EventKind::Ignored(..) => "ignores it".into(),
-                EventKind::Undelivered(_, lost, why) => {
-                    format!(
-                        "{} to {} is undelivered ({})",
-                        words::message(schema, lost),
-                        schema.agent_name(lost.to),
-                        why.name()
-                    )
-                }
-                EventKind::Noted(note) => format!("notes {note}"),
-                _ => return None,
-            })
+        let phrase = |event: &Event| {
+            let is_own = self.decision.is_some() && event.agent == self.agent;
+            let phrase =
+                phrase(schema, event).filter(|_| !(is_own && matches!(event.kind, EventKind::Delivered(..))))?;
+            let has_subject = is_own || matches!(event.kind, EventKind::Undelivered(..));
+            Some(if has_subject { phrase } else { format!("{} {phrase}", schema.agent_name(event.agent)) })
         };
-        let is_own = |event: &&Event| event.agent == self.agent || matches!(event.kind, EventKind::Undelivered(..));
-        self.events.iter().filter(is_own).filter_map(|event| phrase(&event.kind)).collect()
+        self.events.iter().filter_map(phrase).collect()
     }
+
+    /// Prints the step as `replay` and `run --follow` show it.
+    pub fn print(
+        &self,
+        page: &mut Page,
+        schema: &Schema,
+        number: usize,
+        label: Option<Label>,
+        disruption: Option<&str>,
+    ) -> io::Result<()> {
+        let (time, consequences) = (words::time(self.time), self.consequences(schema));
+        let Some(decision) = self.decision else {
+            return consequences
+                .iter()
+                .try_for_each(|phrase| page.styled(FAINT, format_args!("{time:>14} "))?.line(phrase));
+        };
+        let (stimulus, entered) = (self.stimulus(schema), self.entered(schema).join(", "));
+        page.styled(FAINT, format_args!("{number:>4} {time:>9} "))?.text(schema.agent_name(self.agent))?;
+        page.text(self.state(schema).map(|state| format!(" in {state}")).unwrap_or_default())?;
+        page.text(if stimulus.is_empty() { ": ".into() } else { format!(", {stimulus}: ") })?;
+        match (self.applied(), decision) {
+            (Some(default), _) => page.styled(BOLD, &schema.outline(self.agent)[default].name)?,
+            (None, DecisionId::NEWS) => page.text("takes it in")?,
+            (None, DecisionId::STOP) => page.text("is stopped")?,
+            (None, DecisionId::STALE) => page.text("that conversation is over")?,
+            (None, _) => page.text("nothing fires")?,
+        };
+        page.text(if entered.is_empty() { entered } else { format!(" → {entered}") })?;
+        if let Some(label) = label {
+            page.text("  ")?.styled(style_of(label.verdict()), format_args!("[{}]", words::label(label.cause)))?;
+        }
+        page.line("")?;
+        if let Some(disruption) = disruption {
+            page.text(format_args!("{:17}", ""))?.styled(WARNING, "disrupted: ")?.line(disruption)?;
+        }
+        consequences.iter().try_for_each(|phrase| page.line(format_args!("{:17}{phrase}", "")))
+    }
+}
+
+/// What happened, without its subject, unless the line of its step says so.
+fn phrase(schema: &Schema, event: &Event) -> Option<String> {
+    let outline = || schema.outline(event.agent);
+    let (belief, default, state) = (
+        |id: &BeliefId| &outline()[*id].name,
+        |id: &DefaultId| &outline()[*id].name,
+        |id: &StateId| &outline()[*id].name,
+    );
+    let addressed = |message: &Message| {
+        let conversation =
+            message.conversation.map(|conversation| format!(" in conversation {}", conversation.name(schema)));
+        format!(
+            "{} to {}{}",
+            words::message(schema, message),
+            schema.agent_name(message.to),
+            conversation.unwrap_or_default()
+        )
+    };
+    Some(match &event.kind {
+        EventKind::Contradicted(fact, old, _) => {
+            format!("contradicts `{}`, which it knew", statement(schema, belief(fact), old))
+        }
+        EventKind::Defeated(id) => format!("defeats `{}`, which {} assumed", assumption(outline(), *id), default(id)),
+        EventKind::Conflicted(_, rival) => format!("conflicts with {}, which applied too", default(rival)),
+        EventKind::Assumed(id) => format!("assumes `{}`", assumption(outline(), *id)),
+        EventKind::Chose(_) => "chose freely".into(),
+        EventKind::Set(var, value) => format!("sets {} = {}", belief(var), value.named(schema)),
+        EventKind::Put(map, key, value) => {
+            format!("sets {}[{}] = {}", belief(map), schema.agent_name(*key), value.named(schema))
+        }
+        EventKind::Forgot(fact) => format!("forgets {}", belief(fact)),
+        EventKind::Undecided(_, id) => format!("cannot decide {}", default(id)),
+        EventKind::Cancelled(at) => format!("cancels {}", state(&at.state)),
+        EventKind::Failed(id, reason) => format!("fails in {}: {reason}", state(id)),
+        EventKind::MadeToFail(id) => format!("is made to fail in {}", state(id)),
+        EventKind::Recovered => "recovers from the failure".into(),
+        EventKind::Sent(_, sent) => format!("sends {}", addressed(sent)),
+        EventKind::Delivered(_, got) => format!("gets {}", words::message(schema, got)),
+        EventKind::Ignored(..) => "ignores it".into(),
+        EventKind::Undelivered(_, lost, why) => format!("{} is undelivered ({})", addressed(lost), why.name()),
+        EventKind::Registered(service) => format!("is listed for {}", schema.service_name(*service)),
+        EventKind::Deregistered(service) => format!("is no longer listed for {}", schema.service_name(*service)),
+        EventKind::Logged(parts) => format!("logs: {}", schema.log_line(parts)),
+        EventKind::Noted(note) => format!("notes {note}"),
+        _ => return None,
+    })
 }
 
 pub fn assumption(outline: &Outline, default: DefaultId) -> &str {

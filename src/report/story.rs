@@ -1,11 +1,13 @@
 //! A finding as a short story: what happened, what went wrong, where, and what might put it right.
 
-use defeater_behaviours::expr::{as_conjunct, negated};
-use defeater_behaviours::statement;
-use defeater_capture::{AgentId, Cause, DefaultId, DefaultInfo, Ending, EventKind, Outline, Schema, Trigger};
+use defeater_behaviours::expr::{Expr, Place, as_conjunct, negated};
+use defeater_behaviours::{Machine, statement};
+use defeater_capture::{
+    AgentId, Cause, DecisionInfo, DefaultId, DefaultInfo, Ending, EventKind, Outline, Schema, Trigger, Value,
+};
 use defeater_tester::Run;
 
-use super::steps::{Gatherer, Step, assumption};
+use super::steps::{Step, assumption, gather};
 use crate::TestReport;
 
 /// Of a longer run, only the first step and this many last ones are told.
@@ -24,16 +26,14 @@ pub struct Story {
 
 impl Story {
     pub fn of(report: &TestReport, run: Run) -> Self {
-        let mut gatherer = Gatherer::default();
-        let mut steps: Vec<Step> =
-            report.campaign.replay(run).into_iter().filter_map(|event| gatherer.push(event)).collect();
-        steps.extend(gatherer.finish());
+        let mut steps = gather(report.campaign.replay(run));
         steps.truncate((run.label.step as usize).max(1));
 
         let schema = report.program.schema();
+        let machine = report.program.system.behaviour(run.agent);
         let (went_wrong, culprit, repair) =
-            Diagnosis { schema, outline: schema.outline(run.agent), run, steps: &steps }.explain();
-        let is_sequence = report.program.system.behaviour(run.agent).is_sequence;
+            Diagnosis { schema, machine, outline: &machine.outline, run, steps: &steps }.explain();
+        let is_sequence = run.label.state.is_some_and(|state| machine.is_in_sequence(state));
         let repair = repair.map(|repair| {
             if is_sequence && repair.starts_with("add") { format!("make it an `fsm`, and {repair}") } else { repair }
         });
@@ -47,6 +47,13 @@ fn narrate(schema: &Schema, steps: &[Step]) -> String {
         let Some(default) = step.applied() else {
             return if stimulus.is_empty() { "nothing fired".into() } else { stimulus };
         };
+        let injected = step.kinds().find_map(|kind| {
+            if let EventKind::MadeToFail(state) = kind {
+                Some(format!(", and {} is made to fail", outline[*state].name))
+            } else {
+                None
+            }
+        });
         let assumed = step
             .kinds()
             .any(|kind| matches!(kind, EventKind::Assumed(_)))
@@ -55,7 +62,7 @@ fn narrate(schema: &Schema, steps: &[Step]) -> String {
             "{stimulus}{}{}{}",
             if stimulus.is_empty() { "" } else { " → " },
             outline[default].name,
-            assumed.unwrap_or_default()
+            assumed.or(injected).unwrap_or_default()
         )
     };
     let parts: Vec<String> = match steps.get(1..).unwrap_or_default() {
@@ -71,6 +78,7 @@ fn narrate(schema: &Schema, steps: &[Step]) -> String {
 
 struct Diagnosis<'a> {
     schema: &'a Schema,
+    machine: &'a Machine,
     outline: &'a Outline,
     run: Run<'a>,
     /// The run up to the step at which its cause arose.
@@ -92,7 +100,9 @@ impl Diagnosis<'_> {
         match self.run.label.cause {
             Some(Cause::Stuck) => self.stuck(last),
             Some(Cause::Missing) => self.missing(last),
-            cause => last.kinds().find_map(|kind| self.event(cause?, kind, last)).unwrap_or_else(|| self.endless()),
+            cause => {
+                last.kinds().rev().find_map(|kind| self.event(cause?, kind, last)).unwrap_or_else(|| self.endless())
+            }
         }
     }
 
@@ -104,7 +114,7 @@ impl Diagnosis<'_> {
                 let repair = format!(
                     "if `{name}` can change, make it an input; if it can be corrected, `forget {name}` before reading it again"
                 );
-                (format!("It already knew `{}`", statement(name, old)), self.target(last), Some(repair))
+                (format!("It already knew `{}`", statement(self.schema, name, old)), self.target(last), Some(repair))
             }
             (Cause::Defeated, EventKind::Defeated(default)) => {
                 let (info, assumed) = (&outline[*default], assumption(outline, *default));
@@ -130,10 +140,14 @@ impl Diagnosis<'_> {
                     format!("give {} or {} priority = {priority}{}", one.name, other.name, third.unwrap_or_default());
                 (format!("{} applied too, with equal priority and other effects", other.name), *fired, Some(repair))
             }
+            (Cause::Failed, EventKind::MadeToFail(_)) => ("Nothing handled that".into(), self.target(last), None),
             (Cause::Failed, EventKind::Failed(_, reason)) => {
-                let repair = reason
-                    .contains("would be")
-                    .then(|| "guard the transition against that value, or widen the type".into());
+                let repair = if reason.contains("would be") {
+                    "guard the transition against that value, or widen the type"
+                } else {
+                    "guard the transition against that case, or handle it with upon = \"failed\""
+                };
+                let repair = Some(repair.into());
                 (format!("It failed: {reason}"), last.applied().unwrap_or_else(|| self.target(last)), repair)
             }
             _ => return None,
@@ -141,62 +155,80 @@ impl Diagnosis<'_> {
     }
 
     fn stuck(&self, last: &Step) -> Explanation {
-        let state = self.run.label.state.unwrap_or(self.outline[last.decision].state);
-        let name = &self.outline[state].name;
+        let decision = self.decision(last);
+        let state = self.run.label.state.unwrap_or(decision.state);
+        let (name, is_composite) = (&self.outline[state].name, self.machine.first_inside(state).next().is_some());
         let rest = format!("list {name} under `final` or `idle`");
-        match last.applied() {
-            Some(default) if self.outline.decisions[1..].iter().all(|decision| decision.state != state) => (
-                format!("No transition leaves {name}"),
-                default,
-                Some(format!("add a transition from {name}, or {rest}")),
-            ),
-            Some(default) => (
-                format!("Nothing can take it out of {name}"),
-                default,
-                Some(format!("add a transition from {name} that has a `to`, or {rest}")),
-            ),
-            None => {
-                let decision = &self.outline[last.decision];
-                let complement = match &decision.defaults[..] {
-                    &[only] => disabling(&self.outline[only]),
-                    all => all
-                        .iter()
-                        .map(|&default| as_conjunct(&disabling(&self.outline[default])))
-                        .collect::<Vec<_>>()
-                        .join(" and "),
-                };
-                let guard = if complement.len() <= LONGEST_GUARD {
-                    format!("when = \"{complement}\"")
-                } else {
-                    self.fallback(last)
-                };
-                let repair = format!("add a transition from {name} with {}{guard}", self.trigger(last));
-                (format!("Every guard in {name} was false"), self.target(last), Some(repair))
-            }
+        let mut own = self.outline.decisions[defeater_capture::DecisionId::COMMON..]
+            .iter()
+            .filter(|decision| decision.state == state);
+        if last.applied().is_none() && decision.state == state && !matches!(decision.trigger, Trigger::Message(_)) {
+            let repair =
+                format!("add a transition out of {name} with {}{}", self.trigger(last), self.missing_guard(last));
+            return (format!("Every guard in {name} was false"), self.target(last), Some(repair));
         }
+        let problem = match own.next() {
+            None => format!("No transition leaves {name}"),
+            Some(_) if is_composite => format!("No transition takes {name} on after that ending"),
+            Some(_) => format!("Nothing can take it out of {name}"),
+        };
+        (
+            problem,
+            last.applied().unwrap_or_else(|| self.target(last)),
+            Some(format!("add a transition out of {name}, or {rest}")),
+        )
+    }
+
+    /// A guard that is true in the case that every other left open, and never with one of them.
+    fn missing_guard(&self, last: &Step) -> String {
+        let defaults = &self.decision(last).defaults;
+        let is_told = |place| {
+            last.told().any(|(belief, value)| place == Place::Belief(belief) && matches!(value, Value::Bool(_)))
+        };
+        let complement = match &defaults[..] {
+            &[only] => disabling(&self.outline[only]),
+            all if all
+                .iter()
+                .flat_map(|&default| self.machine[default].guards())
+                .flat_map(Expr::reads)
+                .all(is_told) =>
+            {
+                last.told()
+                    .map(|(belief, value)| statement(self.schema, &self.outline[belief].name, value))
+                    .collect::<Vec<_>>()
+                    .join(" and ")
+            }
+            all => all
+                .iter()
+                .map(|&default| as_conjunct(&disabling(&self.outline[default])))
+                .collect::<Vec<_>>()
+                .join(" and "),
+        };
+        if complement.len() <= LONGEST_GUARD { format!("when = \"{complement}\"") } else { self.fallback(last) }
     }
 
     fn missing(&self, last: &Step) -> Explanation {
-        let decision = &self.outline[last.decision];
-        let state = &self.outline[decision.state].name;
+        let state = &self.outline[self.decision(last).state].name;
         let undecided = last
             .kinds()
             .find_map(|kind| if let EventKind::Undecided(_, default) = kind { Some(*default) } else { None });
-        let Some(default) = undecided.filter(|_| !last.is_withheld()) else {
+        let Some(default) = undecided else {
             let repair = format!("add a time-out from {state}, such as after = \"5s\", or list {state} under `idle`");
             return (format!("It waits in {state} for ever"), self.target(last), Some(repair));
         };
-        let info = &self.outline[default];
+        let (info, trigger, fallback) = (&self.outline[default], self.trigger(last), self.fallback(last));
         let repair = format!(
-            "add a fallback from {state} with {}{} and no guard, or `assume` what it cannot know",
-            self.trigger(last),
-            self.fallback(last)
+            "add a transition out of {state} with {trigger}{fallback} and no guard, or `assume` what is unknown"
         );
         (
             format!("{} needs `{}`, which stayed unknown", info.name, info.when.as_deref().unwrap_or_default()),
             default,
             Some(repair),
         )
+    }
+
+    fn decision(&self, step: &Step) -> &DecisionInfo {
+        step.decision(self.schema).expect("a test run has nothing between its steps")
     }
 
     fn endless(&self) -> Explanation {
@@ -218,19 +250,23 @@ impl Diagnosis<'_> {
     /// The default that was disrupted at the last step, or else the first one weighed there.
     fn target(&self, last: &Step) -> DefaultId {
         let disruption = self.run.disruptions.iter().find(|disruption| disruption.step + 1 == self.steps.len());
-        disruption.map_or(self.outline[last.decision].defaults[0], |disruption| disruption.default)
+        disruption.map_or(self.decision(last).defaults[0], |disruption| disruption.default)
     }
 
     fn trigger(&self, step: &Step) -> String {
-        match self.outline[step.decision].trigger {
+        match self.decision(step).trigger {
             Trigger::Message(kind) => format!("on = \"{}\", ", self.schema[kind].name),
             Trigger::Timer(after) => format!("after = \"{after:?}\", "),
-            Trigger::Start | Trigger::Entry => String::new(),
+            Trigger::Change => "upon = \"change\", ".into(),
+            Trigger::Done(Some(last)) => {
+                format!("upon = \"{}\", ", self.outline[last].name.rsplit('.').next().unwrap_or_default())
+            }
+            _ => String::new(),
         }
     }
 
     fn fallback(&self, step: &Step) -> String {
-        let lowest = self.outline[step.decision].defaults.iter().map(|&default| self.outline[default].priority).min();
+        let lowest = self.decision(step).defaults.iter().map(|&default| self.outline[default].priority).min();
         format!("priority = {}", lowest.unwrap_or(0).saturating_sub(1))
     }
 }

@@ -1,5 +1,6 @@
 //! The report of `test`.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use defeater_capture::{Schema, Trigger, Verdict};
@@ -81,11 +82,7 @@ fn summary(page: &mut Page, report: &TestReport) -> Result<(), Error> {
     let paths = || campaign.plan.agents.iter().flat_map(|agent| &agent.paths);
     let ((covered, total), windows) =
         (report.coverage(), paths().map(|path| windows(path.len()).count()).sum::<usize>());
-    let alone = if schema.agents.len() > 1 {
-        format!("; each of the {} agents was tested alone", schema.agents.len())
-    } else {
-        String::new()
-    };
+    let alone = if schema.agents() > 1 { "; each agent was tested alone" } else { "" };
     page.styled(BOLD, format_args!("{covered} of {}", count(total, "transition")))?;
     page.line(format_args!(
         " covered, along {} and {}{alone}",
@@ -120,6 +117,10 @@ fn story(page: &mut Page, report: &TestReport, finding: &Finding, advice: &Advic
     let story = Story::of(report, report.campaign.find(finding.run).expect("a finding has a run"));
     page.paragraph(FAINT, "  story   ", format_args!("{}. {}.", story.happened, story.went_wrong))?;
 
+    for other in others(report, finding) {
+        page.paragraph(FAINT, "  also    ", other)?;
+    }
+
     let position = report.program.position(story.agent, story.culprit);
     let source = format!("{position}  {}", position.excerpt.trim());
     let shown: String =
@@ -132,12 +133,28 @@ fn story(page: &mut Page, report: &TestReport, finding: &Finding, advice: &Advic
     Ok(page.styled(FAINT, "  replay  ")?.line((advice.replay)(finding))?)
 }
 
+/// The other ways in which the same state fails.
+fn others(report: &TestReport, finding: &Finding) -> Vec<String> {
+    let runs = finding.other_failures.iter().filter_map(|&run| report.campaign.find(run));
+    let line = |run: Run| {
+        let story = Story::of(report, run);
+        format!(
+            "run {}, at {}. {}.",
+            run.id,
+            report.program.schema().outline(run.agent)[story.culprit].name,
+            story.went_wrong
+        )
+    };
+    runs.map(line).collect()
+}
+
 pub fn json(out: &mut dyn Write, report: &TestReport, advice: &Advice) -> Result<(), Error> {
     let (program, campaign, (covered, total)) = (&report.program, &report.campaign, report.coverage());
     let finding = |finding: Finding| {
         let story = Story::of(report, campaign.find(finding.run).expect("a finding has a run"));
         object! {
             replay: (advice.replay)(&finding),
+            also: others(report, &finding),
             id: finding.id,
             agent: finding.agent,
             state: finding.state,
@@ -167,11 +184,11 @@ pub fn json(out: &mut dyn Write, report: &TestReport, advice: &Advice) -> Result
 }
 
 fn run_json<'a>(schema: &'a Schema, run: Run<'a>) -> impl Serialize + 'a {
-    let (agent, outline) = (schema.agent_name(run.agent), schema.outline(run.agent));
+    let outline = schema.outline(run.agent);
     object! {
         id: run.id,
         kind: if run.disruptions.is_empty() { "nominal" } else { "disrupted" },
-        agent: agent,
+        agent: schema.agent_name(run.agent),
         disruptions: List(move || run.disruptions.iter().map(move |done| object! { default: &outline[done.default].name, kind: done.kind })),
         told: List(move || run.steps().skip(1).map(move |step| told_json(schema, run, step))),
         applied: List(move || run.steps().filter_map(move |step| Some(&outline[step.fired?].name))),
@@ -183,29 +200,31 @@ fn run_json<'a>(schema: &'a Schema, run: Run<'a>) -> impl Serialize + 'a {
 fn told_json<'a>(schema: &'a Schema, run: Run<'a>, step: Step<'a>) -> impl Serialize + 'a {
     #[derive(Serialize)]
     struct Told<'a, V> {
-        agent: &'a str,
+        agent: Cow<'a, str>,
         state: &'a str,
         values: V,
         #[serde(skip_serializing_if = "Option::is_none")]
         message: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sender: Option<Cow<'a, str>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         withheld: Option<&'a str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         after: Option<String>,
     }
     let outline = schema.outline(run.agent);
-    let decision = &outline[step.cue.decision()];
+    let decision = &outline[step.cue.offer().expect("each step is a decision").decision];
     let stimulus = if let Cue::Give(stimulus) = step.cue { Some(stimulus) } else { None };
     let values = move || {
         let told = stimulus
             .into_iter()
             .flat_map(|stimulus| &stimulus.told)
-            .map(|(belief, value)| (outline[*belief].name.as_str().into(), Json(value)));
+            .map(|(belief, value)| (outline[*belief].name.as_str().into(), Json(schema, value)));
         let fields = stimulus
             .into_iter()
             .flat_map(|stimulus| &stimulus.message)
             .flat_map(|message| schema[message.kind].fields.iter().zip(&message.fields));
-        told.chain(fields.map(|(field, value)| (std::borrow::Cow::Owned(format!("msg.{}", field.name)), Json(value))))
+        told.chain(fields.map(|(field, value)| (Cow::Owned(format!("msg.{}", field.name)), Json(schema, value))))
     };
     let kind = if let Trigger::Message(kind) = decision.trigger { Some(schema[kind].name.as_str()) } else { None };
     Told {
@@ -213,6 +232,7 @@ fn told_json<'a>(schema: &'a Schema, run: Run<'a>, step: Step<'a>) -> impl Seria
         state: &outline[decision.state].name,
         values: Object(values),
         message: kind.filter(|_| stimulus.is_some()),
+        sender: stimulus.and_then(|stimulus| Some(schema.agent_name(stimulus.message.as_ref()?.from))),
         withheld: kind.filter(|_| stimulus.is_none()),
         after: if let Trigger::Timer(after) = decision.trigger { Some(format!("{after:?}")) } else { None },
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use defeater_behaviours::Program;
 use defeater_behaviours::expr::as_conjunct;
 use defeater_capture::asp::{self, Terms};
-use defeater_capture::{DefaultId, DefaultInfo, Outline, Schema, Trigger};
+use defeater_capture::{AgentId, DefaultId, DefaultInfo, Outline, Schema, Trigger};
 use defeater_tester::Plan;
 
 /// A default's prerequisite, justification and consequent.
@@ -13,7 +13,10 @@ pub fn parts(schema: &Schema, outline: &Outline, default: &DefaultInfo) -> [Stri
     let from = default.from.iter().map(|&state| &*outline[state].name).collect::<Vec<_>>().join(" or ");
     let trigger = match default.trigger {
         Trigger::Start => Some("true".into()),
-        Trigger::Entry => None,
+        Trigger::Entry | Trigger::News | Trigger::Stop | Trigger::Stale => None,
+        Trigger::Change => Some("upon change".into()),
+        Trigger::Failure => Some("upon failed".into()),
+        Trigger::Done(last) => Some(format!("upon {}", last.map_or("done", |last| &outline[last].name))),
         Trigger::Message(kind) => Some(format!("on {}", schema[kind].name)),
         Trigger::Timer(after) => Some(format!("after {after:?}")),
     };
@@ -29,8 +32,8 @@ pub fn asp(out: &mut dyn Write, program: &Program, plan: &Plan) -> io::Result<()
     writeln!(out, "% default(Default, Consequent, body(State, Trigger, when(Prerequisite), assume(Justification)))")?;
     writeln!(out, "% path(Agent, Path, Position, Default)")?;
     for plan in &plan.agents {
-        let (terms, outline) =
-            (Terms { schema: program.schema(), agent: plan.agent }, program.schema().outline(plan.agent));
+        let outline = &program.schema().outlines[plan.outline];
+        let terms = Terms { schema: program.schema(), agent: AgentId(outline.members.first) };
         let guard =
             |guard: &Option<String>| guard.as_deref().map_or("true".into(), |guard| asp::string(guard).to_string());
         for (id, default) in outline.defaults.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! What a plan has to say besides its paths: transitions that cannot fire, and limits that were met.
 
 use defeater_behaviours::Program;
-use defeater_capture::{DefaultId, Outline};
+use defeater_capture::{AgentId, DefaultId, Outline};
 use defeater_runtime::Cue;
 use defeater_tester::{AgentPlan, Plan, Unreached};
 use serde::Serialize;
@@ -17,14 +17,15 @@ pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Resul
     let mut unreached: Vec<_> = plan
         .agents
         .iter()
-        .flat_map(|agent| agent.unreached.iter().map(move |&(default, why)| (agent.agent, default, why)))
+        .flat_map(|agent| {
+            agent.unreached.iter().map(move |&(default, why)| (&program.schema().outlines[agent.outline], default, why))
+        })
         .collect();
     unreached.sort_by_key(|(.., why)| (why.is_certain(), *why == Unreached::StateNeverEntered));
     let shown = if all { usize::MAX } else { MOST_SHOWN };
-    for &(agent, default, why) in unreached.iter().take(shown) {
-        let (outline, verb) =
-            (program.schema().outline(agent), if why.is_certain() { "can never fire" } else { "was not reached" });
-        let (name, position) = (program.schema().agent_name(agent), program.position(agent, default));
+    for &(outline, default, why) in unreached.iter().take(shown) {
+        let verb = if why.is_certain() { "can never fire" } else { "was not reached" };
+        let (name, position) = (&outline.name, program.position(AgentId(outline.members.first), default));
         let warning =
             format!("{name}: {} {verb}: {} ({position})", outline[default].name, reason(outline, default, why));
         page.paragraph(WARNING, if why.is_certain() { "warning: " } else { "undecided: " }, warning)?;
@@ -45,9 +46,9 @@ pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Resul
 
 pub fn unreached_json(program: &Program, plan: &Plan) -> impl Serialize {
     let of_agent = |plan: &AgentPlan| {
-        let (agent, outline) = (program.schema().agent_name(plan.agent), program.schema().outline(plan.agent));
+        let outline = &program.schema().outlines[plan.outline];
         let entry = |&(default, why): &(DefaultId, Unreached)| {
-            object! { agent: agent, default: &outline[default].name, certain: why.is_certain(), reason: reason(outline, default, why) }
+            object! { agent: &outline.name, default: &outline[default].name, certain: why.is_certain(), reason: reason(outline, default, why) }
         };
         plan.unreached.iter().map(entry).collect::<Vec<_>>()
     };
@@ -58,7 +59,8 @@ pub fn notes(program: &Program, plan: &Plan) -> Vec<String> {
     let schema = program.schema();
     let mut notes = Vec::from_iter(words::unchecked(program));
     for plan in &plan.agents {
-        let (agent, outline) = (schema.agent_name(plan.agent), schema.outline(plan.agent));
+        let outline = &schema.outlines[plan.outline];
+        let agent = &outline.name;
         let limits = [
             (plan.is_cover, "has too many paths to list, so the plan is a cover of its transitions (see --max-paths)"),
             (plan.sampled, "has values that were sampled, not all tried, so a path or a gap may have been missed"),
@@ -69,6 +71,13 @@ pub fn notes(program: &Program, plan: &Plan) -> Vec<String> {
             (plan.cut_short, "has windows that were not run, because the plan reached its limit (see --max-steps)"),
         ];
         notes.extend(limits.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| format!("{agent} {note}.")));
+        notes.extend(plan.surveyed.map(|seen| {
+            format!("{agent} was searched for faults that depend on its vars only in its nearest {seen} situations.")
+        }));
+        notes.extend(plan.handled.iter().map(|(decision, reason)| {
+            let state = &outline[outline[*decision].state].name;
+            format!("{agent} in {state} can fail, which a transition handles: {reason}.")
+        }));
         for (decision, cue) in &plan.gaps {
             if let Cue::Give(defeater_runtime::Stimulus { message: Some(message), .. }) = cue {
                 let (state, message) = (&outline[outline[*decision].state].name, words::message(schema, message));
@@ -84,7 +93,7 @@ pub fn notes(program: &Program, plan: &Plan) -> Vec<String> {
 fn reason(outline: &Outline, default: DefaultId, why: Unreached) -> String {
     let from = outline[default].from.iter().map(|&state| &*outline[state].name).collect::<Vec<_>>().join(" or ");
     match why {
-        Unreached::FromFinal => format!("{from} is final, which ends the agent"),
+        Unreached::FromFinal => format!("{from} is final, which ends its behaviour"),
         Unreached::StateNeverEntered => format!("no run enters {from}"),
         Unreached::GuardNeverPasses => "no values make its guard true".into(),
         Unreached::Shadowed => {
@@ -95,8 +104,9 @@ fn reason(outline: &Outline, default: DefaultId, why: Unreached) -> String {
             let who = if (1..=3).contains(&earlier.len()) { earlier.join(" or ") } else { "another".into() };
             format!("whenever its guard is true, {who} fires first, by priority or by order")
         }
-        Unreached::Preempted => format!("the agent always leaves {from} before its message or timer comes"),
+        Unreached::Preempted => format!("the agent always leaves {from} before its trigger comes"),
         Unreached::RuledOut => format!("what the agent knows whenever it is in {from} rules it out"),
+        Unreached::Conversations => "two conversations at once do not fire it, and more are not tried".into(),
         Unreached::SearchLimit => "the search stopped at its limit; raise --max-situations".into(),
         Unreached::Sampled => {
             "none of the values sampled fires it, and they are too many to try; narrow their ranges".into()

@@ -1,6 +1,7 @@
 //! Phrases that several reports use.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use defeater_behaviours::Program;
 use defeater_capture::{Cause, Ending, Message, Schema, Verdict};
@@ -18,9 +19,25 @@ pub fn label(cause: Option<Cause>) -> String {
 /// `ping(n = 1)`, `ack`
 pub fn message(schema: &Schema, message: &Message) -> String {
     let kind = &schema[message.kind];
-    let fields: Vec<_> =
-        kind.fields.iter().zip(&message.fields).map(|(field, value)| format!("{} = {value}", field.name)).collect();
+    let fields: Vec<_> = kind
+        .fields
+        .iter()
+        .zip(&message.fields)
+        .map(|(field, value)| format!("{} = {}", field.name, value.named(schema)))
+        .collect();
     if fields.is_empty() { kind.name.to_string() } else { format!("{}({})", kind.name, fields.join(", ")) }
+}
+
+/// `0s`, `1.5s`, `12.35ms`, `26h3m`: never more digits than a reader wants.
+pub fn time(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ 3600.. => format!("{}h{}m", seconds / 3600, seconds % 3600 / 60),
+        _ if time.is_zero() => "0s".into(),
+        _ => {
+            let unit = 10_u128.pow(time.as_nanos().ilog10().saturating_sub(3).min(6));
+            format!("{:?}", Duration::from_nanos((time.as_nanos() / unit * unit) as u64))
+        }
+    }
 }
 
 pub fn ending(ending: Ending) -> &'static str {
@@ -28,6 +45,7 @@ pub fn ending(ending: Ending) -> &'static str {
         Ending::Quiet => "nothing more could happen",
         Ending::TimeLimit => "its time was up",
         Ending::Interrupted => "it was interrupted",
+        Ending::Escalated => "a failure was escalated",
         Ending::CutOff => "its trace is cut off",
         Ending::StepLimit => "it reached its step limit",
         Ending::Livelock => "of a livelock: a loop that takes no time",
@@ -38,7 +56,10 @@ pub fn ending(ending: Ending) -> &'static str {
 pub fn unchecked(program: &Program) -> Option<String> {
     let properties =
         (!program.properties.is_empty()).then(|| count(program.properties.len(), "property").replace("ys", "ies"));
-    let parts: Vec<_> =
-        properties.into_iter().chain(program.intruder.as_ref().map(|_| "the intruder".into())).collect();
-    (!parts.is_empty()).then(|| format!("Loaded, but not checked or run by this release: {}.", parts.join(" and ")))
+    let links = [(&program.network, "the network"), (&program.intruder, "the intruder")];
+    let parts: Vec<_> = properties
+        .into_iter()
+        .chain(links.into_iter().filter(|(links, _)| links.is_some()).map(|(_, name)| name.into()))
+        .collect();
+    (!parts.is_empty()).then(|| format!("Loaded, but not checked or run by this release: {}.", parts.join(", ")))
 }

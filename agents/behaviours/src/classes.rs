@@ -5,8 +5,8 @@
 //! why closures need no special case.
 
 use defeater_capture::{Range, Text, Type, Value};
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::expr::{Arithmetic, Expr, Operator, Place, Truth, compare};
 
@@ -35,15 +35,21 @@ enum Values {
 }
 
 impl Axis {
-    /// An axis over `ty`, with `words` standing for all text.
-    pub fn new(place: Place, ty: &Type, words: &[Text]) -> Self {
-        let listed = |texts: &[Text]| Values::Listed(texts.iter().cloned().map(Value::Text).collect());
-        let values = match ty {
-            Type::Bool => Values::Listed(vec![Value::Bool(true), Value::Bool(false)]),
-            Type::Text => listed(words),
-            Type::Names(names) => listed(names),
-            Type::Number(range) => Values::Range(*range),
+    /// An axis over `ty`. `words` stand for all text, and `agents` for all the agents or sets of an agent or set type.
+    pub fn new(place: Place, ty: &Type, words: &[Text], agents: Vec<Value>) -> Self {
+        let texts = |texts: &[Text]| texts.iter().cloned().map(Value::Text).collect();
+        let listed: Vec<Value> = match ty {
+            Type::Number(range) => {
+                return Self { place, values: Values::Range(*range), keep_apart: false, special: None };
+            }
+            Type::Bool => vec![true.into(), false.into()],
+            Type::Text => texts(words),
+            Type::Names(names) => texts(names),
+            Type::Any(examples) => examples.clone(),
+            Type::Agent(_) | Type::Set(_) => agents,
+            Type::Map(..) => Vec::new(),
         };
+        let values = Values::Listed(if listed.is_empty() { vec![ty.empty()] } else { listed });
         Self { place, values, keep_apart: false, special: None }
     }
 
@@ -89,7 +95,7 @@ pub struct Partition {
 
 /// Divides the values of `axes` by what they make of `conditions`.
 ///
-/// `fixed` gives every other place. `effort` is how many points may still be spent on large spaces.
+/// `fixed` gives every other place. `effort` is how much may still be spent on large spaces, in plain operations.
 /// With `keep_ends`, the two ends of each range are classes of their own.
 pub fn partition(
     axes: &[Axis],
@@ -98,14 +104,16 @@ pub fn partition(
     keep_ends: bool,
     effort: &mut u64,
 ) -> Partition {
-    let mut search = Search { axes, conditions, fixed, keep_ends, found: IndexMap::default(), signature: Vec::new() };
+    let (found, walked, signature) = Default::default();
+    let mut search = Search { axes, conditions, fixed, keep_ends, found, walked, signature };
     let size =
         axes.iter().try_fold(1_u64, |size, axis| size.checked_mul(axis.last().checked_add(1)?)).unwrap_or(u64::MAX);
     search.follow_boundaries();
 
     let mut exact = matches!(axes, [axis] if !axis.keep_apart && conditions.iter().all(|condition| degree(condition, axis.place) <= 1));
-    if !exact && (size <= SMALL || size <= LARGE.min(*effort)) {
-        *effort = effort.saturating_sub(size);
+    let cost = size.saturating_mul(conditions.iter().flat_map(|condition| condition.parts()).map(weight).sum());
+    if !exact && (size <= SMALL || (size <= LARGE && cost <= *effort)) {
+        *effort = effort.saturating_sub(cost);
         search.try_everything();
         exact = true;
     }
@@ -123,6 +131,8 @@ struct Search<'a> {
     keep_ends: bool,
     /// The first point seen with each signature. A point is a position on each axis.
     found: IndexMap<Vec<u64>, Vec<u64>, FxBuildHasher>,
+    /// Each line that has been walked: its axis, and its position on the others.
+    walked: FxHashSet<(usize, Vec<u64>)>,
     signature: Vec<u64>,
 }
 
@@ -174,7 +184,12 @@ impl Search<'_> {
 
     fn walk_from(&mut self, start: &[u64]) {
         for (along, axis) in self.axes.iter().enumerate() {
-            let mut stops = Vec::new();
+            let mut point = start.to_vec();
+            point[along] = 0;
+            if !self.walked.insert((along, point.clone())) {
+                continue;
+            }
+            let mut stops = IndexSet::<u64, FxBuildHasher>::default();
             if matches!(axis.values, Values::Range(_)) {
                 for condition in
                     self.conditions.iter().filter(|condition| condition.reads().any(|place| place == axis.place))
@@ -182,8 +197,8 @@ impl Search<'_> {
                     stops.extend(Line::new(self, start, along).turns_of(condition));
                 }
             }
-            let mut point = start.to_vec();
-            for stop in stops.into_iter().chain(axis.landmarks()) {
+            stops.extend(axis.landmarks());
+            for stop in stops {
                 point[along] = stop;
                 self.visit(&point);
             }
@@ -228,7 +243,7 @@ impl<'a> Line<'a> {
         }
         self.refine(condition);
         let mut stops: Vec<u64> = self.turns.into_iter().rev().chain(self.cuts).collect();
-        if is_curved {
+        if is_curved && last >= SAMPLES {
             let around = |&at: &u64| at.saturating_sub(SAMPLES / 2)..=at.saturating_add(SAMPLES / 2).min(last);
             stops.extend(stops.iter().flat_map(around).collect::<Vec<_>>());
         }
@@ -249,11 +264,8 @@ impl<'a> Line<'a> {
             Operator::Arithmetic(Arithmetic::Multiply | Arithmetic::Divide | Arithmetic::Remainder) => {
                 operands.iter().for_each(|operand| self.cut_where_order_changes(operand, ZERO));
             }
-            Operator::Call(_) => self.cut_where_order_changes(expr, TRUE),
-            Operator::Not
-            | Operator::All
-            | Operator::Any
-            | Operator::Arithmetic(Arithmetic::Add | Arithmetic::Subtract) => {}
+            Operator::Call(_) | Operator::Quantify(..) => self.cut_where_order_changes(expr, TRUE),
+            _ => {}
         }
     }
 
@@ -288,15 +300,28 @@ impl<'a> Line<'a> {
     }
 }
 
+/// Roughly what one part of an expression costs to evaluate.
+fn weight(part: &Expr) -> u64 {
+    match part {
+        Expr::Apply(Operator::Collection(_) | Operator::Quantify(..), _) => 100,
+        Expr::Apply(Operator::Call(_), _) => 10,
+        _ => 1,
+    }
+}
+
 /// 0 if `expr` ignores `place`, 1 if it is made of straight pieces in it, and 2 otherwise.
 fn degree(expr: &Expr, place: Place) -> u8 {
     let degrees = expr.operands().iter().map(|operand| degree(operand, place));
     match expr {
         Expr::Read(read) => (*read == place).into(),
         Expr::Apply(Operator::Arithmetic(Arithmetic::Multiply), _) => degrees.sum::<u8>().min(2),
-        Expr::Apply(Operator::Arithmetic(Arithmetic::Divide | Arithmetic::Remainder) | Operator::Call(_), _) => {
-            2 * degrees.max().unwrap_or(0).min(1)
-        }
+        Expr::Apply(
+            Operator::Arithmetic(Arithmetic::Divide | Arithmetic::Remainder)
+            | Operator::Call(_)
+            | Operator::Collection(_)
+            | Operator::Quantify(..),
+            _,
+        ) => 2 * degrees.max().unwrap_or(0).min(1),
         _ => degrees.max().unwrap_or(0),
     }
 }

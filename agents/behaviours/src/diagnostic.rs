@@ -39,7 +39,9 @@ impl Site {
     /// The site of some bytes of the string that stands here.
     pub fn within(self, part: &Range<usize>) -> Self {
         match self {
-            Self::File { start, verbatim: true, .. } => Self::span(start + part.start..start + part.end),
+            Self::File { start, verbatim: true, .. } => {
+                Self::File { start: start + part.start, end: start + part.end, verbatim: true }
+            }
             whole => whole,
         }
     }
@@ -56,6 +58,12 @@ impl Word {
     #[track_caller]
     pub fn here(text: impl Into<String>) -> Self {
         Self { text: text.into(), site: Site::caller() }
+    }
+
+    /// What comes before its first dot, and what comes after.
+    pub fn split(&self) -> Option<(Self, Self)> {
+        let part = |span: Range<usize>| Self { site: self.site.within(&span), text: self.text[span].into() };
+        self.text.find('.').map(|dot| (part(0..dot), part(dot + 1..self.text.len())))
     }
 }
 
@@ -105,7 +113,8 @@ impl Position {
                 let hidden = if column > EXCERPT { column - EXCERPT / 2 } else { 0 };
                 let shown: String = (hidden > 0).then_some('…').into_iter().chain(lead.chars().skip(hidden)).collect();
                 let first = shown.chars().count();
-                let length = rest[..rest.floor_char_boundary(end - start)].chars().count().clamp(1, EXCERPT);
+                let length =
+                    rest[..rest.floor_char_boundary(end.saturating_sub(start))].chars().count().clamp(1, EXCERPT);
                 Self {
                     file,
                     line: Some(before.matches('\n').count() + 1),

@@ -24,11 +24,12 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
         return Err("write a number from 0 up and a unit, such as 1500ms, 2.5s or 1m".into());
     };
     let Some((_, unit_ns)) = UNITS.iter().find(|(name, _)| *name == unit) else {
-        let unit = unit.to_lowercase();
-        let likely = if unit.starts_with("mil") {
-            "ms"
-        } else {
-            ["ms", "m", "h"].into_iter().find(|name| unit.starts_with(name)).unwrap_or("s")
+        let likely = match unit.to_lowercase().trim_end_matches('s') {
+            "" | "sec" | "second" => "s",
+            "min" | "minute" => "m",
+            "msec" | "milli" | "millisecond" => "ms",
+            "h" | "hr" | "hour" => "h",
+            _ => return Err("write one number and one of the units ns, us, ms, s, m and h, such as 90s".into()),
         };
         return Err(format!("did you mean `{number}{likely}`? The units are ns, us, ms, s, m and h"));
     };
@@ -52,6 +53,7 @@ mod tests {
     fn a_wrong_unit_gets_the_likely_one() {
         assert!(parse_duration("5 minutes").unwrap_err().contains("`5m`"));
         assert!(parse_duration("5").unwrap_err().contains("`5s`"));
+        assert!(["1m30s", "2 months"].iter().all(|text| !parse_duration(text).unwrap_err().contains("did you mean")));
         assert!(parse_duration("-1s").is_err());
         assert!(parse_duration("9000000h").is_err());
     }

@@ -1,4 +1,4 @@
-//! What agents do: expressions, sequences and state machines, from a file or from Rust.
+//! What agents do: expressions, nested state machines and protocols, from a file or from Rust.
 //!
 //! A file and the Rust builder both make a [`Scenario`]. Building it checks every name and type and
 //! gives a [`Program`], whose [`Machine`]s hold the one step function that all drivers call.
@@ -22,17 +22,22 @@ mod diagnostic;
 mod duration;
 pub mod expr;
 mod file;
-mod liveness;
 mod machine;
 mod process;
 mod program;
+mod protocols;
 mod step;
 
-pub use declare::closure::{Answer, Argument, Function, rust};
-pub use declare::property::{Intruder, Operation, Property};
-pub use declare::{Agent, Domain, Formula, Fsm, Period, Scenario, Sequence, Transition};
+pub use declare::closure::{Answer, Argument, Callable, rust};
+pub use declare::content::Content;
+pub use declare::property::{Intruder, Network, Operation, Property};
+pub use declare::task::Task;
+pub use declare::{
+    Agent, Behaviour, Domain, Fields, Formula, Fsm, Parallel, Payload, Period, Scenario, Sequence, Transition,
+};
 pub use diagnostic::{Diagnostic, Errors, Position, did_you_mean, printable};
 pub use duration::parse_duration;
-pub use machine::{Action, DefaultCode, Machine, MachineState, Phase};
+pub use machine::{Action, DefaultCode, Life, Machine, MachineState, Sketch, Verb};
 pub use process::{Process, statement};
-pub use program::{CheckedIntruder, CheckedProperty, Link, Pattern, Program, Scope};
+pub use program::{CheckedLinks, CheckedProperty, Link, Pattern, Program, Scope};
+pub use protocols::{Initiator, Protocol, Responder};

@@ -1,6 +1,6 @@
 //! One agent's run read as a process of its default theory (Antoniou, 1998).
 
-use defeater_capture::{AgentId, BeliefId, BeliefKind, DefaultId, EventKind, Outline, StateId, Trigger, Value};
+use defeater_capture::{AgentId, BeliefId, BeliefKind, DefaultId, EventKind, Outline, Schema, StateId, Trigger, Value};
 use defeater_runtime::{Behaviour, Output, Stimulus};
 use indexmap::{IndexMap, IndexSet};
 
@@ -10,6 +10,7 @@ use crate::{Machine, MachineState};
 /// The defaults that one agent applied, and what follows from them. It is a fold over that agent's
 /// events, in memory that does not grow with the run.
 pub struct Process<'a> {
+    schema: &'a Schema,
     outline: &'a Outline,
     applied: IndexSet<DefaultId>,
     consequents: IndexSet<StateId>,
@@ -26,17 +27,34 @@ struct Audit<'a> {
     machine: &'a Machine,
     agent: AgentId,
     state: MachineState,
+    /// The step that is being read, and what it is recorded to have fired.
     pending: Option<Stimulus>,
+    fired: Option<DefaultId>,
     agrees: bool,
 }
 
 impl<'a> Process<'a> {
     /// The empty process. Without the agent's `machine`, nothing that needs its guards is checked.
-    pub fn new(agent: AgentId, outline: &'a Outline, machine: Option<&'a Machine>) -> Self {
-        let audit =
-            machine.map(|machine| Audit { machine, agent, state: machine.initial(), pending: None, agrees: true });
+    pub fn new(agent: AgentId, schema: &'a Schema, machine: Option<&'a Machine>) -> Self {
+        let audit = machine.map(|machine| Audit {
+            machine,
+            agent,
+            state: machine.initial(),
+            pending: None,
+            fired: None,
+            agrees: true,
+        });
         let (applied, consequents, knowledge, justified) = Default::default();
-        Self { outline, applied, consequents, knowledge, justified, failed: false, audit }
+        Self {
+            schema,
+            outline: schema.outline(agent),
+            applied,
+            consequents,
+            knowledge,
+            justified,
+            failed: false,
+            audit,
+        }
     }
 
     /// Takes the agent's next event into account.
@@ -59,7 +77,13 @@ impl<'a> Process<'a> {
                 }
             }
             EventKind::Defeated(default) => _ = self.justified.insert(*default, true),
-            EventKind::Entered(state) => _ = self.consequents.insert(*state),
+            EventKind::Put(map, key, value) => {
+                if let Some([Value::Map(entries)]) = self.knowledge.get_mut(map).map(Vec::as_mut_slice) {
+                    std::sync::Arc::make_mut(entries).insert(*key, value.clone());
+                }
+            }
+            EventKind::Entered(entered) => _ = self.consequents.insert(entered.state),
+            EventKind::Recovered => self.failed = false,
             EventKind::Failed(..) | EventKind::MadeToFail(_) => self.failed = true,
             _ => {}
         }
@@ -77,7 +101,7 @@ impl<'a> Process<'a> {
             values
                 .iter()
                 .filter(|value| value.is_known())
-                .map(move |value| statement(&self.outline[belief].name, value))
+                .map(move |value| statement(self.schema, &self.outline[belief].name, value))
         });
         let refuted =
             self.justified.iter().filter(|(_, defeated)| **defeated).filter_map(|(&default, _)| self.contrary(default));
@@ -104,21 +128,21 @@ impl<'a> Process<'a> {
     pub fn is_closed(&mut self) -> Option<bool> {
         let audit = self.audit.as_mut()?;
         audit.settle_last();
-        let fires_something_new = |decision| {
+        let fires_something_new = |offer| {
             let mut output = Output::default();
-            audit.machine.step(audit.agent, &mut audit.state.clone(), &Stimulus::silent(decision), &mut output);
+            audit.machine.step(audit.agent, &mut audit.state.clone(), &Stimulus::silent(offer), &mut output);
             output.fired.is_some_and(|fired| !self.applied.contains(&fired))
         };
-        let mut own = audit
-            .machine
-            .offers(&audit.state)
-            .filter(|&decision| !matches!(self.outline[decision].trigger, Trigger::Message(_)));
+        let offers = audit.machine.offers(&audit.machine.sketch(&audit.state));
+        let mut own =
+            offers.into_iter().filter(|offer| !matches!(self.outline[offer.decision].trigger, Trigger::Message(_)));
         audit.agrees.then(|| !self.failed && !own.any(fires_something_new))
     }
 
     /// Whether each applied default was a possible one: the very one that the theory fires, given
     /// what the agent had been told. `None` if that cannot be checked.
-    pub fn applied_only_possible_defaults(&self) -> Option<bool> {
+    pub fn applied_only_possible_defaults(&mut self) -> Option<bool> {
+        self.audit.iter_mut().for_each(Audit::settle_last);
         self.audit.as_ref().map(|audit| audit.agrees)
     }
 
@@ -128,11 +152,11 @@ impl<'a> Process<'a> {
 }
 
 /// `knife`, `not knife` or `temp = 60`.
-pub fn statement(name: &str, value: &Value) -> String {
+pub fn statement(schema: &Schema, name: &str, value: &Value) -> String {
     match value {
         Value::Bool(true) => name.into(),
         Value::Bool(false) => format!("not {name}"),
-        other => format!("{name} = {other}"),
+        other => format!("{name} = {}", other.named(schema)),
     }
 }
 
@@ -140,27 +164,29 @@ impl Audit<'_> {
     fn observe(&mut self, event: &EventKind) {
         let fits = |place, value: &Value| self.machine.type_of(place).admit(value.clone()).is_ok();
         match (event, &mut self.pending) {
-            (EventKind::Decided(decision), _) => {
-                self.settle(None);
-                self.pending = Some(Stimulus::silent(*decision));
+            (EventKind::Decided(offer), _) => {
+                self.settle();
+                self.pending = Some(Stimulus::silent(*offer));
             }
             (EventKind::Told(belief, value) | EventKind::Contradicted(belief, _, value), Some(stimulus)) => {
-                self.agrees &= fits(Place::Belief(*belief), value);
+                let is_told = matches!(self.machine.outline[*belief].kind, BeliefKind::Fact | BeliefKind::Input);
+                self.agrees &= is_told && fits(Place::Belief(*belief), value);
                 stimulus.told.push((*belief, value.clone()));
             }
             (EventKind::Delivered(_, message) | EventKind::Ignored(_, message), Some(stimulus)) => {
-                self.agrees &= self.machine.outline[stimulus.decision].trigger == Trigger::Message(message.kind);
                 stimulus.message = Some(message.clone());
             }
-            (EventKind::Applied(default), Some(_)) => self.settle(Some(*default)),
+            (EventKind::Chose(pick), Some(stimulus)) => stimulus.pick = *pick,
+            (EventKind::MadeToFail(state), Some(stimulus)) => stimulus.fail = Some(*state),
+            (EventKind::Applied(default), Some(_)) => self.agrees &= self.fired.replace(*default).is_none(),
             (EventKind::Applied(_), None) => self.agrees = false,
             _ => {}
         }
     }
 
-    fn settle(&mut self, recorded: Option<DefaultId>) {
-        let Some(stimulus) = self.pending.take() else { return };
-        self.agrees &= self.machine.offers(&self.state).any(|offered| offered == stimulus.decision);
+    fn settle(&mut self) {
+        let (Some(stimulus), recorded) = (self.pending.take(), self.fired.take()) else { return };
+        self.agrees = self.agrees && self.machine.can_take(self.agent, &self.state, &stimulus);
         if self.agrees {
             let mut output = Output::default();
             self.machine.step(self.agent, &mut self.state, &stimulus, &mut output);
@@ -168,12 +194,12 @@ impl Audit<'_> {
         }
     }
 
-    /// The last step fired nothing, or else the trace was cut in the middle of it, which is no disagreement.
+    /// If the last step fired nothing, the trace may have been cut in the middle of it, which is no disagreement.
     fn settle_last(&mut self) {
-        let (state, agrees) = (self.state.clone(), self.agrees);
-        self.settle(None);
-        if !self.agrees {
-            (self.state, self.agrees) = (state, agrees);
+        let before = self.fired.is_none().then(|| (self.state.clone(), self.agrees));
+        self.settle();
+        if let Some(before) = before.filter(|_| !self.agrees) {
+            (self.state, self.agrees) = before;
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use defeater_capture::{AgentId, DefaultId, Origin, Schema};
+use defeater_capture::{AgentId, DefaultId, Members, Origin, Schema};
 use defeater_runtime::System;
 
 use crate::diagnostic::{Position, Source};
@@ -22,8 +22,12 @@ pub struct Program {
     pub until: Option<Duration>,
     /// Its properties.
     pub properties: Vec<CheckedProperty>,
-    /// Its intruder.
-    pub intruder: Option<CheckedIntruder>,
+    /// What can go wrong with its links by accident.
+    pub network: Option<CheckedLinks>,
+    /// What its intruder can do.
+    pub intruder: Option<CheckedLinks>,
+    /// What is true once the intruder has been noticed.
+    pub alarm: Option<Expr>,
     /// The params that were overridden, and their new values.
     pub settings: Vec<(String, String)>,
     pub(crate) source: Option<Source>,
@@ -99,21 +103,19 @@ pub struct CheckedProperty {
 /// One direction of a link, and what can be done to it.
 #[derive(Clone, Debug)]
 pub struct Link {
-    /// The sender.
-    pub from: AgentId,
-    /// The receiver.
-    pub to: AgentId,
+    /// The senders.
+    pub from: Members,
+    /// The receivers.
+    pub to: Members,
     /// The operations.
     pub can: Vec<Operation>,
 }
 
-/// An intruder whose links and alarm have been checked.
+/// The links of a network or an intruder, once they have been checked.
 #[derive(Clone, Debug)]
-pub struct CheckedIntruder {
+pub struct CheckedLinks {
     /// The most operations in one run.
     pub budget: u32,
-    /// Where it sits.
+    /// Where they can be done.
     pub links: Vec<Link>,
-    /// What is true once it has been noticed.
-    pub alarm: Option<Expr>,
 }

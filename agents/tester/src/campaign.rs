@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use defeater_behaviours::Machine;
-use defeater_capture::{AgentId, Capture, Cause, DefaultId, Ending, Event, Label, MemorySink, Recorder, StateId};
+use defeater_capture::{
+    AgentId, Capture, Cause, DecisionId, DefaultId, Ending, Event, Label, MemorySink, Recorder, StateId,
+};
 use defeater_runtime::{Cue, Output, Solo, System};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
@@ -15,8 +17,8 @@ use crate::{AgentPlan, Disruption, DisruptionKind, Plan};
 /// Runs that were not stable for one reason.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
-    /// The agent.
-    pub agent: AgentId,
+    /// Where the agent or its family stands among the schema's outlines.
+    pub outline: usize,
     /// Where the cause arose.
     pub state: StateId,
     /// What went wrong.
@@ -27,6 +29,8 @@ pub struct Finding {
     pub run: usize,
     /// How many runs show it.
     pub runs: usize,
+    /// For each other transition that fails in the same state, a run.
+    pub other_failures: Vec<usize>,
 }
 
 /// A plan that has been carried out.
@@ -37,7 +41,7 @@ pub struct Campaign {
     pub findings: Vec<Finding>,
     /// How many runs ended in a failure that the test agent had injected. These are not findings.
     pub injected_failures: usize,
-    /// For each agent, the defaults that fired in some run.
+    /// For each agent or family, the defaults that fired in some run.
     pub covered: Vec<FixedBitSet>,
     system: Arc<System<Machine>>,
     /// For each run, its agent and its place among that agent's scripts.
@@ -79,9 +83,14 @@ pub struct Step<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// Its steps, beginning with the start.
-    pub fn steps(self) -> impl ExactSizeIterator<Item = Step<'a>> {
-        self.cues.iter().zip(self.fired).map(move |(cue, &fired)| Step { cue: &self.plan.cues[cue.0 as usize], fired })
+    /// Its steps, beginning with the start. Letting time pass is not one.
+    pub fn steps(self) -> impl Iterator<Item = Step<'a>> {
+        let cues = self
+            .cues
+            .iter()
+            .zip(self.fired)
+            .map(move |(cue, &fired)| Step { cue: &self.plan.cues[cue.0 as usize], fired });
+        cues.filter(|step| *step.cue != Cue::Wait)
     }
 
     /// Whether the agent did something other than the step function had done in planning,
@@ -92,10 +101,21 @@ impl<'a> Run<'a> {
 
     /// The last disruption that could have led to its cause.
     fn culprit(self) -> Option<&'a Disruption> {
-        let could = |disruption: &&Disruption| {
-            disruption.kind != DisruptionKind::Fail || self.label.cause == Some(Cause::Failed)
+        let is_after = |disruption: &Disruption, step: u64| (disruption.step as u64) < step;
+        // What is told at a step has its effect before the state that the step enters can fail.
+        let could = |disruption: &&Disruption| match disruption.kind {
+            DisruptionKind::Fail if self.label.cause != Some(Cause::Failed) => {
+                is_after(disruption, self.label.step.saturating_sub(1))
+            }
+            _ => is_after(disruption, self.label.step),
         };
-        self.disruptions.iter().rev().filter(could).find(|disruption| (disruption.step as u64) < self.label.step)
+        self.disruptions.iter().rev().find(could)
+    }
+
+    /// The decision at which its cause arose, and what fired there.
+    fn last_step(self) -> Option<(Option<DecisionId>, Option<DefaultId>)> {
+        let step = self.steps().nth((self.label.step as usize).checked_sub(1)?)?;
+        Some((step.cue.offer().map(|offer| offer.decision), step.fired))
     }
 }
 
@@ -160,17 +180,17 @@ impl Campaign {
     fn run_at(&self, at: usize) -> Run<'_> {
         let ((agent, script), Played { label, fired }) = (self.index[at], &self.results[at]);
         let plan = &self.plan.agents[agent as usize];
-        let (cues, (ending, disruptions)) =
+        let ((agent, cues), (ending, disruptions)) =
             plan.scripts.get_index(script as usize).expect("the index lists only scripts");
-        Run { id: at + 1, agent: plan.agent, disruptions, label: *label, ending: *ending, plan, cues, fired }
+        Run { id: at + 1, agent: *agent, disruptions, label: *label, ending: *ending, plan, cues, fired }
     }
 
     fn coverage(&self) -> Vec<FixedBitSet> {
         let schema = &self.system.schema;
         let mut covered: Vec<_> =
-            schema.agent_ids().map(|agent| FixedBitSet::with_capacity(schema.outline(agent).defaults.len())).collect();
+            schema.outlines.iter().map(|outline| FixedBitSet::with_capacity(outline.defaults.len())).collect();
         for run in self.runs() {
-            run.fired.iter().flatten().for_each(|default| covered[run.agent.index()].insert(default.index()));
+            run.fired.iter().flatten().for_each(|default| covered[run.plan.outline].insert(default.index()));
         }
         covered
     }
@@ -179,35 +199,41 @@ impl Campaign {
         let (mut findings, mut injected) = (IndexMap::<_, Finding>::new(), 0);
         for run in self.runs() {
             let Some(cause) = run.label.cause else { continue };
-            let (agent, state, culprit) = (run.agent, run.label.state.unwrap_or(StateId(0)), run.culprit());
-            if culprit.is_some_and(|culprit| culprit.kind == DisruptionKind::Fail) {
+            let (outline, state, culprit) = (run.plan.outline, run.label.state.unwrap_or(StateId(0)), run.culprit());
+            let is_last = |culprit: &Disruption| culprit.step as u64 + 1 == run.label.step;
+            if culprit.is_some_and(|culprit| culprit.kind == DisruptionKind::Fail && is_last(culprit)) {
                 injected += 1;
                 continue;
             }
             // A disruption that only led the agent to a fault which a nominal run also finds is not behind it.
-            let acts_here = |culprit: &&Disruption| {
-                let decision = run.plan.cues[run.cues[culprit.step].0 as usize].decision();
-                culprit.step as u64 + 1 == run.label.step && self.system.schema.outline(agent)[decision].state == state
+            let acts_here = |culprit: &Disruption| {
+                is_last(culprit)
+                    && run
+                        .last_step()
+                        .and_then(|(decision, _)| decision)
+                        .is_some_and(|made| self.system.schema.outlines[outline][made].state == state)
             };
-            let is_nominal_too = findings.contains_key(&(agent, state, cause, None));
+            let is_nominal_too = findings.contains_key(&(outline, state, cause, None));
             let behind = culprit.filter(|culprit| !is_nominal_too || acts_here(culprit)).map(|culprit| culprit.kind);
-            let finding = findings.entry((agent, state, cause, behind)).or_insert(Finding {
-                agent,
-                state,
-                cause,
-                behind,
-                run: run.id,
-                runs: 0,
-            });
+            let first = Finding { outline, state, cause, behind, run: run.id, runs: 0, other_failures: Vec::new() };
+            let finding = findings.entry((outline, state, cause, behind)).or_insert(first);
             finding.runs += 1;
             let size =
                 |run: Run| (behind.is_none() && !run.disruptions.is_empty(), run.cues.len(), run.disruptions.len());
             if size(run) < size(self.run_at(finding.run - 1)) {
                 finding.run = run.id;
             }
+            if cause == Cause::Failed
+                && finding.other_failures.iter().all(|&other| self.run_at(other - 1).last_step() != run.last_step())
+            {
+                finding.other_failures.push(run.id);
+            }
         }
         let mut findings: Vec<_> = findings.into_values().collect();
-        findings.sort_by_key(|finding| (finding.cause, finding.agent, finding.state, finding.behind));
+        for Finding { run, other_failures, .. } in &mut findings {
+            other_failures.retain(|&other| self.run_at(other - 1).last_step() != self.run_at(*run - 1).last_step());
+        }
+        findings.sort_by_key(|finding| (finding.cause, finding.outline, finding.state, finding.behind));
         (findings, injected)
     }
 }
@@ -220,14 +246,9 @@ fn play(
     recorder: &mut Recorder,
 ) -> Played {
     let plan = &plan.agents[agent as usize];
-    let (cues, (ending, _)) = plan.scripts.get_index(script as usize).expect("the index lists only scripts");
-    let mut solo = Solo::new(system, plan.agent, output, recorder);
+    let ((agent, cues), (ending, _)) = plan.scripts.get_index(script as usize).expect("the index lists only scripts");
+    let mut solo = Solo::new(system, *agent, output, recorder);
     let mut fired = Vec::with_capacity(cues.len());
-    for cue in cues.iter().map(|cue| &plan.cues[cue.0 as usize]) {
-        if !solo.can_take(cue) {
-            break;
-        }
-        fired.push(solo.take(cue));
-    }
+    fired.extend(cues.iter().map_while(|cue| solo.take(&plan.cues[cue.0 as usize])));
     Played { label: solo.finish(if fired.len() == cues.len() { *ending } else { Ending::CutOff }), fired: fired.into() }
 }

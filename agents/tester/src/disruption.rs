@@ -3,8 +3,9 @@
 use std::fmt;
 use std::rc::Rc;
 
+use defeater_behaviours::Machine;
 use defeater_behaviours::expr::Expr;
-use defeater_capture::{BeliefId, DefaultId};
+use defeater_capture::{BeliefId, BeliefKind, DefaultId, Trigger};
 use defeater_runtime::{Cue, Stimulus};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::atlas::{Atlas, CueId, Move, Situation};
 use crate::solver::Solved;
-use crate::telling::{Goal, value_of};
+use crate::telling::Goal;
 
 /// What the test agent does to a decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,19 +51,35 @@ pub struct Disruption {
 }
 
 /// The disruptions that have been worked out so far.
-#[derive(Default)]
-pub struct Disruptor(FxHashMap<(Situation, CueId, DisruptionKind), Rc<[Move]>>);
+pub struct Disruptor {
+    known: FxHashMap<(Situation, CueId, DisruptionKind), Rc<[Move]>>,
+    /// Whether the agent can go on after a failure.
+    pub can_recover: bool,
+}
 
 impl Disruptor {
+    pub fn new(machine: &Machine) -> Self {
+        let handles = machine.outline.decisions.iter().any(|decision| decision.trigger == Trigger::Failure);
+        Self { known: FxHashMap::default(), can_recover: handles || machine.restarts > 0 }
+    }
+
     /// Every move of `kind` that can stand in for `planned`, a truthful move that fires a default.
     pub fn instead_of(&mut self, atlas: &mut Atlas, planned: &Move, kind: DisruptionKind) -> Solved<Rc<[Move]>> {
         let key = (planned.from, planned.cue, kind);
-        if let Some(moves) = self.0.get(&key) {
+        if let Some(moves) = self.known.get(&key) {
             return Ok(moves.clone());
         }
-        let cues: IndexSet<_> = cues(atlas, planned, kind)?.into_iter().map(|cue| atlas.intern(cue)).collect();
-        let moves = cues.into_iter().map(|cue| atlas.after(planned.from, cue)).collect();
-        Ok(self.0.entry(key).or_insert(moves).clone())
+        let moves = match kind {
+            DisruptionKind::Fail if planned.fails => Vec::new(),
+            DisruptionKind::Fail => atlas.with_failures(planned),
+            _ => cues(atlas, planned, kind)?
+                .into_iter()
+                .collect::<IndexSet<_>>()
+                .into_iter()
+                .filter_map(|cue| atlas.after(planned.from, cue))
+                .collect(),
+        };
+        Ok(self.known.entry(key).or_insert(moves.into()).clone())
     }
 }
 
@@ -70,11 +87,11 @@ fn cues(atlas: &mut Atlas, planned: &Move, kind: DisruptionKind) -> Solved<Vec<C
     let (Cue::Give(truth), Some(default)) = (atlas.cue(planned.cue).clone(), planned.fired) else {
         return Ok(Vec::new());
     };
-    let (machine, decision) = (atlas.machine, truth.decision);
+    let (machine, decision) = (atlas.machine, truth.offer.decision);
     let position =
         machine.outline[decision].defaults.iter().position(|&weighed| weighed == default).expect("it fired there");
     let needed: IndexSet<BeliefId> = machine[default].guards().flat_map(Expr::beliefs).collect();
-    let context = atlas.teller.context(decision, atlas.knowledge(planned.from));
+    let context = atlas.context(planned.from, truth.offer);
     let stimuli = match kind {
         DisruptionKind::False if machine[default].guards().next().is_none() => Vec::new(),
         DisruptionKind::False => {
@@ -85,23 +102,24 @@ fn cues(atlas: &mut Atlas, planned: &Move, kind: DisruptionKind) -> Solved<Vec<C
         }
         DisruptionKind::Conflict if machine.outline[decision].defaults.len() == 1 => Vec::new(),
         DisruptionKind::Conflict => atlas.teller.lies(decision, &context, Goal::Clash(position))?,
-        DisruptionKind::Fail if machine.outline[default].to.is_none() || planned.fails => Vec::new(),
-        DisruptionKind::Fail => vec![Stimulus { fail: true, ..truth }],
+        DisruptionKind::Fail => Vec::new(),
         DisruptionKind::Unknown => {
             let mut silent = truth.clone();
             silent.told.retain(|(belief, _)| !needed.contains(belief));
-            let no_message = truth.message.is_some().then_some(Cue::Withhold(decision));
+            let no_message = truth.message.is_some().then_some(Cue::Withhold(truth.offer));
             return Ok(no_message.into_iter().chain((silent != truth).then_some(Cue::Give(silent))).collect());
         }
     };
-    Ok(stimuli.into_iter().map(Cue::Give).collect())
+    Ok(stimuli.into_iter().map(|lie| Cue::Give(Stimulus { offer: truth.offer, pick: truth.pick, ..lie })).collect())
 }
 
 /// Repeats the guard's facts that stay as they were, so that the run shows which condition was turned.
 fn restate_facts(atlas: &Atlas, at: Situation, needed: &IndexSet<BeliefId>, lie: &mut Stimulus) {
-    let is_fact = |belief: BeliefId| atlas.machine.outline[belief].kind == defeater_capture::BeliefKind::Fact;
+    let is_fact = |belief: BeliefId| atlas.machine.outline[belief].kind == BeliefKind::Fact;
     let untold: Vec<_> =
         needed.iter().filter(|&&belief| is_fact(belief) && lie.told.iter().all(|(told, _)| *told != belief)).collect();
-    lie.told.extend(untold.into_iter().filter_map(|&fact| Some((fact, value_of(atlas.knowledge(at), fact)?.clone()))));
+    lie.told.extend(
+        untold.into_iter().filter_map(|&fact| Some((fact, atlas.machine.recall(atlas.sketch(at), 0, fact)?.clone()))),
+    );
     lie.told.sort();
 }

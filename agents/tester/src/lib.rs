@@ -27,12 +27,14 @@
 mod atlas;
 mod campaign;
 mod disruption;
+mod endings;
 mod paths;
 mod plan;
 mod reach;
 mod routes;
 mod scripts;
 mod solver;
+mod survey;
 mod telling;
 mod workers;
 

@@ -1,7 +1,7 @@
 % The nominal paths of one agent: one answer set for each.
 %
 % Situations and defaults are opaque ids. Default 0 is `start`.
-%   started(S)      the situation in which `start` leaves the agent
+%   started(S)      a situation in which `start` leaves the agent
 %   fires(S,D,T)    truthful information can make D fire in S with no conflict, which leads to T
 %   passes(S,T)     truthful information can let a decision of S go by with nothing firing
 

@@ -43,9 +43,13 @@ pub fn nominal_paths(atlas: &mut Atlas, most_paths: usize) -> Solved<Option<Vec<
 /// every way to it has taken its default, or is as long as a path can be.
 fn describe(atlas: &mut Atlas) -> Solved<Option<String>> {
     let defaults = atlas.machine.outline.defaults.len();
-    let started = atlas.moves(Situation::NEW)?[0].to;
-    let mut ways = IndexMap::from([(started, (FixedBitSet::with_capacity(defaults), 1))]);
-    let (mut changed, mut edges) = (VecDeque::from([started]), IndexSet::new());
+    let mut started = IndexSet::new();
+    for origin in atlas.origins.clone() {
+        started.extend(atlas.moves(origin)?.iter().map(|made| made.to));
+    }
+    let mut ways: IndexMap<_, _> =
+        started.iter().map(|&first| (first, (FixedBitSet::with_capacity_and_blocks(defaults, [1]), 1))).collect();
+    let (mut changed, mut edges) = (VecDeque::from_iter(started.iter().copied()), IndexSet::new());
     while let Some(from) = changed.pop_front() {
         let (taken, length) = ways[&from].clone();
         for made in atlas.moves(from)?.iter().filter(|made| !made.conflict) {
@@ -71,7 +75,7 @@ fn describe(atlas: &mut Atlas) -> Solved<Option<String>> {
     if edges.iter().map(|(from, ..)| ways_in.get(from).map_or(1, FxHashSet::len)).sum::<usize>() > MOST_GROUND_RULES {
         return Ok(None);
     }
-    let mut facts = format!("started({}).", started.0);
+    let mut facts: String = started.iter().map(|first| format!("started({}).", first.0)).collect();
     for (Situation(from), fired, Situation(to)) in edges {
         _ = match fired {
             Some(DefaultId(default)) => write!(facts, "fires({from},{default},{to})."),
@@ -83,11 +87,15 @@ fn describe(atlas: &mut Atlas) -> Solved<Option<String>> {
 
 /// The moves that fire `defaults` in turn, each telling the fewest values that keep the rest possible.
 /// They avoid a failure if they can.
-pub fn follow(atlas: &mut Atlas, from: Situation, defaults: &[DefaultId]) -> Solved<Option<Vec<Move>>> {
-    match backtrack(atlas, from, defaults, false)? {
-        None => backtrack(atlas, from, defaults, true),
-        found => Ok(found),
+pub fn follow(atlas: &mut Atlas, starts: &[Situation], defaults: &[DefaultId]) -> Solved<Option<Vec<Move>>> {
+    for may_fail in [false, true] {
+        for &start in starts {
+            if let Some(route) = backtrack(atlas, start, defaults, may_fail)? {
+                return Ok(Some(route));
+            }
+        }
     }
+    Ok(None)
 }
 
 fn backtrack(atlas: &mut Atlas, start: Situation, defaults: &[DefaultId], may_fail: bool) -> Solved<Option<Vec<Move>>> {
@@ -95,18 +103,20 @@ fn backtrack(atlas: &mut Atlas, start: Situation, defaults: &[DefaultId], may_fa
     let (mut fired, mut dead_ends) = (0, FxHashSet::default());
     while let Some(&wanted) = defaults.get(fired) {
         let at = route.last().map_or(start, |last| last.to);
-        // Letting a decision go by helps only when the wanted default waits for a later one.
-        let trigger = atlas.machine.outline[wanted].trigger;
-        let is_offered =
-            atlas.machine.offers_in(atlas.phase(at)).any(|decision| atlas.machine.outline[decision].trigger == trigger);
-        let (outcome, then_fired) = (is_offered.then_some(wanted), fired + usize::from(is_offered));
-        let helps = |made: &&Move| {
-            let goes_on = made.fired == outcome && (is_offered || made.to != at);
-            goes_on && !made.conflict && (may_fail || !made.fails) && !dead_ends.contains(&(made.to, then_fired))
+        let then_fired = |made: &Move| fired + usize::from(made.fired.is_some());
+        let is_open = |made: &&Move| {
+            !made.conflict && (may_fail || !made.fails) && !dead_ends.contains(&(made.to, then_fired(made)))
         };
-        if let Some(made) = atlas.moves(at)?.iter().find(helps) {
+        // Letting a decision go by is the second choice, since it tells more for nothing.
+        let moves = atlas.moves(at)?;
+        let firing = moves.iter().filter(is_open).find(|made| made.fired == Some(wanted));
+        let passes = |made: &&Move| {
+            made.fired.is_none()
+                && route.iter().rev().take_while(|since| since.fired.is_none()).all(|since| since.from != made.to)
+        };
+        if let Some(made) = firing.or_else(|| moves.iter().filter(is_open).filter(passes).find(|made| made.to != at)) {
+            fired = then_fired(made);
             route.push(*made);
-            fired = then_fired;
         } else {
             dead_ends.insert((at, fired));
             let Some(last) = route.pop() else { return Ok(None) };

@@ -1,20 +1,24 @@
 //! The plan: each agent's paths and windows, and the runs that follow from them.
 
 use defeater_behaviours::Machine;
-use defeater_capture::{AgentId, DecisionId, DefaultId};
+use defeater_capture::{DecisionId, DefaultId, Text};
 use defeater_runtime::{Cue, System};
 use fixedbitset::FixedBitSet;
 
-use crate::atlas::{Atlas, Move, Situation};
+use crate::atlas::{Atlas, Move};
 use crate::paths::{follow, nominal_paths};
 use crate::reach::{Reached, Unreached, reach_the_rest};
 use crate::scripts::{Playwright, Scripts};
 use crate::solver::{Solved, SolverError};
+use crate::survey::Survey;
 use crate::telling::Oracle;
 
 /// A value whose later use cannot be foreseen is tried whole if its type is no larger than this.
 /// The second size is used only when the first leaves a default unreached.
 const GRAINS: [u64; 2] = [16, 512];
+
+/// The look at what lies off the paths gets one in so many of [`Limits::situations`].
+const SHARE_FOR_SURVEY: usize = 10;
 
 /// How much planning may be done for each agent.
 #[derive(Clone, Copy, Debug)]
@@ -55,10 +59,10 @@ pub fn windows(length: usize) -> impl Iterator<Item = Window> {
         .map(|(first, last)| Window { first, last })
 }
 
-/// The plan for one agent, tested alone.
+/// The plan for one agent tested alone, or for the members of a family.
 pub struct AgentPlan {
-    /// The agent.
-    pub agent: AgentId,
+    /// Where the agent or the family stands among the schema's outlines.
+    pub outline: usize,
     /// Its nominal paths or, if `is_cover`, paths that between them take every transition.
     pub paths: Vec<Vec<DefaultId>>,
     /// Whether it has too many nominal paths to list.
@@ -69,12 +73,16 @@ pub struct AgentPlan {
     pub unreached: Vec<(DefaultId, Unreached)>,
     /// Whether some values were only sampled, so that a path or a gap may have been missed.
     pub sampled: bool,
+    /// If there were too many situations to look at each for faults that depend on vars, how many were.
+    pub surveyed: Option<usize>,
     /// Whether the search for a way home stopped at [`Limits::situations`].
     pub lost: bool,
     /// Whether runs were left out because of [`Limits::steps`].
     pub cut_short: bool,
     /// Messages that pass no guard in a state where the agent may not rest.
     pub gaps: Vec<(DecisionId, Cue)>,
+    /// Decisions that truthful information can make fail, with the reason, where a transition handles that.
+    pub handled: Vec<(DecisionId, Text)>,
     pub(crate) cues: Vec<Cue>,
     pub(crate) scripts: Scripts,
 }
@@ -110,10 +118,8 @@ impl Plan {
 
     fn new(system: &System<Machine>, limits: Limits, with_runs: bool) -> Solved<Self> {
         let mut oracle = Oracle::default();
-        let plan_agent = |agent| {
-            let mut at_grain = |grain| {
-                plan(&mut Atlas::new(system.behaviour(agent), agent, &mut oracle, grain), agent, limits, with_runs)
-            };
+        let plan_agent = |(outline, machine)| {
+            let mut at_grain = |grain| plan(&mut Atlas::new(machine, &mut oracle, grain), outline, limits, with_runs);
             let coarse = at_grain(GRAINS[0])?;
             if coarse.unreached.iter().all(|(_, why)| *why != Unreached::Sampled) {
                 return Ok(coarse);
@@ -122,18 +128,19 @@ impl Plan {
             let open = |plan: &AgentPlan| plan.unreached.iter().filter(|(_, why)| !why.is_certain()).count();
             Ok(if open(&fine) < open(&coarse) { fine } else { coarse })
         };
-        Ok(Self { agents: system.schema.agent_ids().map(plan_agent).collect::<Solved<_>>()? })
+        Ok(Self { agents: system.behaviours.iter().enumerate().map(plan_agent).collect::<Solved<_>>()? })
     }
 }
 
-fn plan(atlas: &mut Atlas, agent: AgentId, limits: Limits, with_runs: bool) -> Solved<AgentPlan> {
+fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> Solved<AgentPlan> {
     let nominal = nominal_paths(atlas, limits.paths)?;
     let is_cover = nominal.is_none();
     let mut covered = FixedBitSet::with_capacity(atlas.machine.outline.defaults.len());
     let mut routes = Vec::new();
     for path in nominal.iter().flatten() {
         covered.extend(path.iter().map(|default| default.index()));
-        routes.push(follow(atlas, Situation::NEW, path)?.expect("clingo's paths are made of the atlas's moves"));
+        routes
+            .push(follow(atlas, &atlas.origins.clone(), path)?.expect("clingo's paths are made of the atlas's moves"));
     }
     let Reached { routes: found, unreached } = reach_the_rest(atlas, &mut covered, is_cover, limits.situations)?;
     let (cover, longer): (Vec<_>, Vec<_>) = found.into_iter().partition(|route| is_cover && is_path(route));
@@ -145,10 +152,14 @@ fn plan(atlas: &mut Atlas, agent: AgentId, limits: Limits, with_runs: bool) -> S
     let firsts: Vec<Vec<usize>> =
         longer.iter().map(|route| (0..route.len()).filter(|&at| is_first(&route[at], &mut taken)).collect()).collect();
 
-    let mut writer = Playwright::new(atlas, limits.situations, usize::MAX);
+    let survey = if with_runs { Survey::new(atlas, limits.situations / SHARE_FOR_SURVEY)? } else { Survey::default() };
+    let mut writer = Playwright::new(atlas, limits.situations);
     if with_runs {
-        routes.iter().chain(&longer).try_for_each(|route| writer.nominal(route))?;
-        routes.iter().chain(&longer).try_for_each(|route| writer.failures_beside(route))?;
+        let (injected, truthful): (Vec<_>, Vec<_>) =
+            routes.iter().chain(&longer).partition(|route| route.iter().any(|made| made.injects));
+        truthful.into_iter().try_for_each(|route| writer.nominal(route))?;
+        writer.failures(&survey)?;
+        injected.into_iter().try_for_each(|route| writer.nominal(route))?;
         writer.allowance = limits.steps;
         for (route, firsts) in longer.iter().zip(&firsts) {
             firsts.iter().try_for_each(|&position| writer.single(route, position))?;
@@ -156,21 +167,24 @@ fn plan(atlas: &mut Atlas, agent: AgentId, limits: Limits, with_runs: bool) -> S
         // Single windows go first, so that a run which several windows come to is credited to one of them.
         script_windows(&mut writer, &routes, true)?;
         script_windows(&mut writer, &routes, false)?;
+        writer.troubles_with_vars(&survey)?;
     }
-    let Playwright { scripts, gaps, home, allowance, .. } = writer;
+    let Playwright { scripts, gaps, endings, allowance, .. } = writer;
     let lengths = |(route, firsts): (&Vec<Move>, &Vec<usize>)| {
         firsts.iter().filter_map(|&at| Some((route[at].fired?, at + 1))).collect::<Vec<_>>()
     };
     Ok(AgentPlan {
-        agent,
+        outline,
         paths: routes.iter().map(|route| defaults(route).collect()).collect(),
         is_cover,
         longer: longer.iter().zip(&firsts).flat_map(lengths).collect(),
         unreached,
         sampled: !atlas.teller.exact,
-        lost: home.gave_up,
+        surveyed: survey.is_partial.then_some(survey.situations.len()),
+        lost: endings.home.gave_up,
         cut_short: allowance == 0,
         gaps: gaps.into_iter().map(|(decision, cue)| (decision, atlas.cue(cue).clone())).collect(),
+        handled: atlas.handled.drain(..).collect(),
         cues: std::mem::take(&mut atlas.cues).into_iter().collect(),
         scripts,
     })
@@ -195,8 +209,8 @@ fn defaults(route: &[Move]) -> impl Iterator<Item = DefaultId> {
     route.iter().filter_map(|made| made.fired)
 }
 
-/// Whether a route takes no default twice and has no conflict.
+/// Whether a route takes no default twice and has no conflict or injected failure.
 fn is_path(route: &[Move]) -> bool {
     let mut seen = rustc_hash::FxHashSet::default();
-    route.iter().all(|made| !made.conflict) && defaults(route).all(|default| seen.insert(default))
+    route.iter().all(|made| !made.conflict && !made.injects) && defaults(route).all(|default| seen.insert(default))
 }

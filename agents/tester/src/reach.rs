@@ -1,15 +1,15 @@
 //! Routes to the defaults that no path has taken, or the reason why there is none.
 
-use defeater_behaviours::expr::{Arithmetic, Comparison, Expr, Operator, Place, Truth};
-use defeater_behaviours::{Action, Machine};
-use defeater_capture::{BeliefId, BeliefKind, DecisionId, DefaultId, Value};
+use defeater_behaviours::expr::{Arithmetic, Collection, Comparison, Expr, Operator, Place, Truth};
+use defeater_behaviours::{Machine, Verb};
+use defeater_capture::{BeliefId, BeliefKind, DecisionId, DefaultId, Trigger, Value};
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::atlas::{Atlas, Move, Situation};
-use crate::routes::{Distances, Found, search};
+use crate::routes::{Distances, Found, Quest};
 use crate::solver::Solved;
-use crate::telling::{Goal, value_of};
+use crate::telling::Goal;
 
 /// Why no truthful run fires a default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub enum Unreached {
     GuardNeverPasses,
     /// Whenever its guard passes, a default that is weighed earlier fires.
     Shadowed,
-    /// The agent always moves on before its message or timer comes.
+    /// The agent always moves on before its trigger comes.
     Preempted,
     /// What the agent knows whenever it gets there rules it out.
     RuledOut,
@@ -30,12 +30,14 @@ pub enum Unreached {
     SearchLimit,
     /// Not known: the values were too many to try, and none of those sampled fires it.
     Sampled,
+    /// Not known: two conversations at once do not fire it, and more were not tried.
+    Conversations,
 }
 
 impl Unreached {
     /// Whether it is proved that the default cannot fire.
     pub fn is_certain(self) -> bool {
-        !matches!(self, Self::SearchLimit | Self::Sampled)
+        !matches!(self, Self::SearchLimit | Self::Sampled | Self::Conversations)
     }
 }
 
@@ -50,9 +52,7 @@ pub struct Reached {
 pub fn reach_the_rest(atlas: &mut Atlas, covered: &mut FixedBitSet, greedy: bool, limit: usize) -> Solved<Reached> {
     let outline = &atlas.machine.outline;
     let impossible = impossible_defaults(atlas, covered)?;
-    let entered = Distances::spread(outline, outline[DefaultId::START].to, |from, default, to| {
-        (!impossible.contains_key(&default)).then_some((from, to))
-    });
+    let entered = Distances::from_start(atlas.machine, &|default| !impossible.contains_key(&default));
     let forgotten = forgotten_facts(atlas.machine);
     let mut reached = Reached::default();
     for default in (0..outline.defaults.len()).map(DefaultId::from) {
@@ -60,7 +60,7 @@ pub fn reach_the_rest(atlas: &mut Atlas, covered: &mut FixedBitSet, greedy: bool
             continue;
         }
         let is_entered =
-            default == DefaultId::START || outline[default].from.iter().any(|&from| entered.of_state(from).is_some());
+            default == DefaultId::START || outline[default].from.iter().any(|&from| entered.of(from).is_some());
         let found = match impossible.get(&default) {
             Some(&why) => Err(why),
             None if !is_entered => Err(Unreached::StateNeverEntered),
@@ -78,7 +78,7 @@ pub fn reach_the_rest(atlas: &mut Atlas, covered: &mut FixedBitSet, greedy: bool
             Err(why) => reached.unreached.push((default, why)),
         }
     }
-    reached.unreached.retain(|(default, _)| !covered.contains(default.index()));
+    reached.unreached.retain(|(default, _)| !covered.contains(default.index()) && !atlas.machine[*default].is_plumbing);
     Ok(reached)
 }
 
@@ -87,7 +87,7 @@ fn next_new_move(atlas: &mut Atlas, at: Situation, covered: &FixedBitSet) -> Sol
         |made: &Move| !made.conflict && !made.fails && made.fired.is_some_and(|fired| !covered.contains(fired.index()));
     let moves = atlas.moves(at)?;
     // Ending the agent would leave the other new moves from here to routes of their own.
-    Ok(moves.iter().copied().filter(is_new).min_by_key(|made| atlas.phase(made.to).state().is_none()))
+    Ok(moves.iter().copied().filter(is_new).min_by_key(|made| atlas.sketch(made.to).active().next().is_none()))
 }
 
 /// The uncovered defaults that cannot fire whatever the agent believes.
@@ -111,8 +111,8 @@ fn impossible_defaults(atlas: &mut Atlas, covered: &FixedBitSet) -> Solved<FxHas
 }
 
 fn forgotten_facts(machine: &Machine) -> FxHashSet<BeliefId> {
-    let actions = (0..machine.outline.defaults.len()).flat_map(|default| &machine[default.into()].actions);
-    actions.filter_map(|action| if let Action::Forget(fact) = action { Some(*fact) } else { None }).collect()
+    let actions = machine.default_ids().flat_map(|default| &machine[default].actions);
+    actions.filter_map(|action| if let Verb::Forget(fact) = action.verb { Some(fact) } else { None }).collect()
 }
 
 fn route_to(
@@ -121,55 +121,68 @@ fn route_to(
     forgotten: &FxHashSet<BeliefId>,
     limit: usize,
 ) -> Solved<Result<Vec<Move>, Unreached>> {
-    let (machine, info) = (atlas.machine, &atlas.machine.outline[default]);
-    let distances = Distances::to(&machine.outline, info.from.iter().copied());
+    let (machine, outline) = (atlas.machine, &atlas.machine.outline);
+    let distances = Distances::to(machine, outline[default].from.iter().copied());
     let read = |atlas: &Atlas, at: Situation, place: Place, counts: &dyn Fn(BeliefId) -> bool| match place {
-        Place::Belief(belief) if counts(belief) => value_of(atlas.knowledge(at), belief).cloned().unwrap_or_default(),
+        Place::Belief(belief) if counts(belief) => {
+            machine.recall(atlas.sketch(at), 1, belief).cloned().unwrap_or_default()
+        }
+        Place::Me => atlas.me(at).into(),
         _ => Value::Unknown,
     };
-    let is_settled =
-        |belief: BeliefId| machine.outline[belief].kind == BeliefKind::Fact && !forgotten.contains(&belief);
+    let is_settled = |belief: BeliefId| outline[belief].kind == BeliefKind::Fact && !forgotten.contains(&belief);
     let was_refuted = std::cell::Cell::new(false);
     let distance = |atlas: &Atlas, at: Situation| {
-        let distance = distances.of(atlas.phase(at))?;
+        let distance = atlas.sketch(at).active().filter_map(|active| distances.of(active.state)).min()?;
         let is_refuted = machine[default]
             .guards()
             .any(|guard| guard.truth(&|place| read(atlas, at, place, &is_settled)) == Truth::False);
         was_refuted.set(was_refuted.get() || is_refuted);
         (!is_refuted).then_some(distance)
     };
-    let fires = |_: &Atlas, made: &Move| made.fired == Some(default);
-
-    let mut found =
-        search(atlas, Situation::NEW, limit, fires, |atlas, at, length| Some(length + distance(atlas, at)?))?;
-    if matches!(found, Found::Limit(_)) {
-        // Several counters make too many situations to try them all; head for the guard instead.
-        let shortfall = |atlas: &Atlas, at| {
-            machine[default]
-                .guards()
-                .map(|guard| shortfall(guard, true, &|place| read(atlas, at, place, &|_| true)))
-                .fold(0, u64::saturating_add)
-        };
-        found = search(atlas, Situation::NEW, limit, fires, |atlas, at, _| {
-            Some(shortfall(atlas, at).saturating_mul(1 << 16).saturating_add(distance(atlas, at)?))
-        })?;
-    }
-    let seen = match found {
+    let shortfall = |atlas: &Atlas, at| {
+        machine[default]
+            .guards()
+            .map(|guard| shortfall(guard, true, &|place| read(atlas, at, place, &|_| true)))
+            .fold(0, u64::saturating_add)
+    };
+    let (starts, injects) =
+        (&atlas.origins.clone(), outline.decisions.iter().any(|decision| decision.trigger == Trigger::Failure));
+    let is_goal = |_: &Atlas, made: &Move| made.fired == Some(default);
+    let seen = match (Quest {
+        starts,
+        limit,
+        injects,
+        allows: &|_, _| true,
+        is_goal: &is_goal,
+        distance: &distance,
+        shortfall: &shortfall,
+    })
+    .search(atlas)?
+    {
         Found::Route(route) => return Ok(Ok(route)),
         Found::Limit(_) => return Ok(Err(Unreached::SearchLimit)),
         Found::Nothing(_) if !atlas.teller.exact => return Ok(Err(Unreached::Sampled)),
+        Found::Nothing(_) if atlas.is_capped && machine.conversations_interact() => {
+            return Ok(Err(Unreached::Conversations));
+        }
         Found::Nothing(seen) => seen,
     };
-    let there: Vec<_> =
-        seen.into_iter().map(|at| atlas.phase(at)).filter(|phase| distances.of(*phase) == Some(0)).collect();
-    let mut offered = there.iter().flat_map(|&phase| machine.offers_in(phase));
-    Ok(Err(if was_refuted.get() || offered.any(|decision| machine.outline[decision].trigger == info.trigger) {
-        Unreached::RuledOut
-    } else if there.is_empty() {
-        Unreached::StateNeverEntered
-    } else {
-        Unreached::Preempted
-    }))
+    let is_offered =
+        |at: &Situation| atlas.offers(*at).iter().any(|offer| outline[offer.decision].defaults.contains(&default));
+    let is_there = |at: &Situation| atlas.sketch(*at).active().any(|active| distances.of(active.state) == Some(0));
+    Ok(Err(
+        if was_refuted.get()
+            || seen.iter().any(is_offered)
+            || (outline[default].trigger == Trigger::Change && seen.iter().any(is_there))
+        {
+            Unreached::RuledOut
+        } else if seen.iter().any(is_there) {
+            Unreached::Preempted
+        } else {
+            Unreached::StateNeverEntered
+        },
+    ))
 }
 
 /// Roughly how far the beliefs are from making `guard` come to `wanted`.
@@ -181,6 +194,12 @@ fn shortfall(guard: &Expr, wanted: bool, read: &impl Fn(Place) -> Value) -> u64 
             parts.fold(0, u64::saturating_add)
         }
         Expr::Apply(Operator::All | Operator::Any, _) => parts.min().unwrap_or(0),
+        // A set is compared by size, and before the message's sender, who is not yet known, has joined it.
+        Expr::Apply(Operator::Compare(Comparison::Equal), sides)
+            if wanted && let [Some(one), Some(other)] = [0, 1].map(|side| size(&sides[side], read)) =>
+        {
+            one.abs_diff(other)
+        }
         _ if guard.eval(read) != Ok(Value::Bool(!wanted)) => 0,
         Expr::Apply(Operator::Compare(comparison), sides) if *comparison != Comparison::Unequal || !wanted => {
             match Expr::arithmetic(Arithmetic::Subtract, sides[0].clone(), sides[1].clone()).eval(read) {
@@ -190,5 +209,13 @@ fn shortfall(guard: &Expr, wanted: bool, read: &impl Fn(Place) -> Value) -> u64 
             }
         }
         _ => 1,
+    }
+}
+
+fn size(set: &Expr, read: &impl Fn(Place) -> Value) -> Option<u64> {
+    match (set.eval(read), set) {
+        (Ok(Value::Set(set)), _) => Some(set.len() as u64),
+        (_, Expr::Apply(Operator::Collection(Collection::Join | Collection::Remove), parts)) => size(&parts[0], read),
+        _ => None,
     }
 }

@@ -5,33 +5,50 @@
 
 use std::collections::VecDeque;
 
-use defeater_capture::{DecisionId, DefaultId, Ending, Role, Trigger};
+use defeater_capture::{AgentId, DecisionId, DefaultId, Ending, Role, Trigger};
 use defeater_runtime::Cue;
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::atlas::{Atlas, CueId, Move, Situation};
+use crate::atlas::{Atlas, CueId, Move};
 use crate::disruption::{Disruption, DisruptionKind, Disruptor};
+use crate::endings::Endings;
 use crate::paths::follow;
-use crate::routes::{Home, Homeward};
+use crate::routes::Homeward;
 use crate::solver::Solved;
+use crate::survey::{Survey, reads_vars};
 
-/// How many steps an agent with no way home is left to itself.
-const MOST_IDLE_STEPS: usize = 1000;
+/// The agent and the cues of each run, with how it ends and what was disrupted. Identical runs share an entry.
+pub type Scripts = IndexMap<(AgentId, Box<[CueId]>), (Ending, Box<[Disruption]>), FxBuildHasher>;
 
-/// The cues of each run, with how it ends and what was disrupted. Identical runs share an entry.
-pub type Scripts = IndexMap<Box<[CueId]>, (Ending, Box<[Disruption]>), FxBuildHasher>;
+/// What can go wrong at a decision.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Trouble {
+    Gap,
+    Conflict(DefaultId),
+    Failure(Option<DefaultId>),
+}
+
+impl Trouble {
+    fn of(made: &Move) -> Option<Self> {
+        match made.fired {
+            fired if made.fails => (!made.injects).then_some(Self::Failure(fired)),
+            Some(fired) => made.conflict.then_some(Self::Conflict(fired)),
+            None => (!made.undecided).then_some(Self::Gap),
+        }
+    }
+}
 
 pub struct Playwright<'a, 'b> {
     atlas: &'a mut Atlas<'b>,
-    pub home: Home,
+    pub endings: Endings,
     disruptor: Disruptor,
     pub scripts: Scripts,
     /// For some decisions of busy states, a message that passes no guard.
     pub gaps: IndexMap<DecisionId, CueId>,
-    /// The decisions, with what fires, for which a truthful failure has been scripted.
-    failures: FxHashSet<(DecisionId, Option<DefaultId>)>,
+    /// The troubles that some script already shows.
+    shown: FxHashSet<(DecisionId, Trouble)>,
     /// How many more steps may be scripted.
     pub allowance: usize,
 }
@@ -42,20 +59,32 @@ struct Draft {
     disruptions: Vec<Disruption>,
     /// The moves planned next. When there are none, the run makes for home.
     ahead: VecDeque<Move>,
+    /// Whether the agent waits for a message that will not come.
+    is_stranded: bool,
 }
 
 impl Draft {
     /// Follows `route` up to the move at `position`.
     fn along(route: &[Move], position: usize) -> Self {
-        Self {
-            moves: route[..position].into(),
+        let mut draft = Self {
+            moves: Vec::with_capacity(route.len()),
             disruptions: Vec::new(),
             ahead: route[position..].iter().copied().collect(),
-        }
+            is_stranded: false,
+        };
+        route[..position].iter().for_each(|made| draft.push(*made));
+        draft
     }
 
-    fn at(&self) -> Situation {
-        self.moves.last().map_or(Situation::NEW, |last| last.to)
+    /// The way to a transition that handles a failure has a disruption of its own.
+    fn push(&mut self, made: Move) {
+        let injection = made.fired.filter(|_| made.injects).map(|default| Disruption {
+            step: self.moves.len(),
+            default,
+            kind: DisruptionKind::Fail,
+        });
+        self.disruptions.extend(injection);
+        self.moves.push(made);
     }
 }
 
@@ -66,22 +95,67 @@ struct Pending {
 }
 
 impl<'a, 'b> Playwright<'a, 'b> {
-    pub fn new(atlas: &'a mut Atlas<'b>, search_limit: usize, allowance: usize) -> Self {
-        let home = Home::new(&atlas.machine.outline, search_limit);
-        let (disruptor, scripts, gaps, failures) = Default::default();
-        Self { atlas, home, disruptor, scripts, gaps, failures, allowance }
+    pub fn new(atlas: &'a mut Atlas<'b>, search_limit: usize) -> Self {
+        let endings = Endings::new(atlas.machine, search_limit);
+        let (disruptor, (scripts, gaps, shown)) = (Disruptor::new(atlas.machine), Default::default());
+        Self { atlas, endings, disruptor, scripts, gaps, shown, allowance: usize::MAX }
     }
 
     pub fn nominal(&mut self, route: &[Move]) -> Solved<()> {
         self.finish(Draft::along(route, route.len()), None)
     }
 
-    /// A run for each truthful telling beside `route` that makes a guard or an action fail.
-    pub fn failures_beside(&mut self, route: &[Move]) -> Solved<()> {
-        for (position, planned) in route.iter().enumerate() {
-            for failing in self.atlas.moves(planned.from)?.iter().filter(|made| made.fails) {
-                if self.failures.insert((self.atlas.cue(failing.cue).decision(), failing.fired)) {
-                    self.nominal(&[&route[..position], &[*failing]].concat())?;
+    /// A run for each default that truthful information can make fail.
+    pub fn failures(&mut self, survey: &Survey) -> Solved<()> {
+        for &at in &survey.situations {
+            for failing in self.atlas.moves(at)?.iter().filter(|made| made.fails) {
+                if self.is_news(failing) {
+                    self.nominal(&survey.route(*failing))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A run for each gap or conflict that depends on the vars, and that no window has shown.
+    pub fn troubles_with_vars(&mut self, survey: &Survey) -> Solved<()> {
+        let outline = &self.atlas.machine.outline;
+        let depends: Vec<_> =
+            (0..outline.decisions.len()).map(|decision| reads_vars(self.atlas.machine, decision.into())).collect();
+        for &at in &survey.situations {
+            let mut tried = FxHashSet::default();
+            for made in self.atlas.moves(at)?.iter().filter(|made| !made.fails) {
+                let Some(offer) = self.atlas.offer(made).filter(|offer| depends[offer.decision.index()]) else {
+                    continue;
+                };
+                let decision = &outline[offer.decision];
+                let may_halt =
+                    outline[decision.state].role == Role::Busy && !matches!(decision.trigger, Trigger::Message(_));
+                let kinds = [
+                    (DisruptionKind::False, may_halt && !self.shown.contains(&(offer.decision, Trouble::Gap))),
+                    (DisruptionKind::Conflict, true),
+                ];
+                for (kind, _) in kinds.into_iter().filter(|(_, is_wanted)| *is_wanted) {
+                    let others = if tried.insert((offer, made.fired, kind)) {
+                        self.disruptor.instead_of(self.atlas, made, kind)?
+                    } else {
+                        Default::default()
+                    };
+                    let is_of_kind = |instead: &&Move| {
+                        if kind == DisruptionKind::False {
+                            Trouble::of(instead) == Some(Trouble::Gap)
+                        } else {
+                            instead.conflict
+                        }
+                    };
+                    for instead in std::iter::once(made).chain(others.iter()).filter(is_of_kind) {
+                        if self.allowance > 0 && self.is_news(instead) {
+                            let route = survey.route(*made);
+                            let mut draft = Draft::along(&route[..route.len() - 1], route.len() - 1);
+                            self.disrupt(&mut draft, made.fired.unwrap_or(decision.defaults[0]), *instead, kind)?;
+                            self.finish(draft, None)?;
+                        }
+                    }
                 }
             }
         }
@@ -90,11 +164,12 @@ impl<'a, 'b> Playwright<'a, 'b> {
 
     /// A run for every disruption that applies to the move at `position`.
     pub fn single(&mut self, route: &[Move], position: usize) -> Solved<()> {
+        let Some(default) = route[position].fired.filter(|_| !route[position].injects) else { return Ok(()) };
         for kind in DisruptionKind::ALL {
             for instead in self.disruptor.instead_of(self.atlas, &route[position], kind)?.iter() {
                 if self.allowance > 0 {
                     let mut draft = Draft::along(route, position);
-                    self.disrupt(&mut draft, route[position], *instead, kind)?;
+                    self.disrupt(&mut draft, default, *instead, kind)?;
                     self.finish(draft, None)?;
                 }
             }
@@ -104,8 +179,9 @@ impl<'a, 'b> Playwright<'a, 'b> {
 
     /// A run for each kind, which disrupts each default of the moves from `first` to `last` that the agent still comes to.
     pub fn chain(&mut self, route: &[Move], first: usize, last: usize) -> Solved<()> {
-        // An agent that has failed comes to nothing more, so that run is the one of a single window.
-        for kind in [DisruptionKind::False, DisruptionKind::Unknown, DisruptionKind::Conflict] {
+        // An agent that cannot recover comes to nothing after a failure, so that run is the one of a single window.
+        let can_recover = self.disruptor.can_recover;
+        for kind in DisruptionKind::ALL.into_iter().filter(|&kind| kind != DisruptionKind::Fail || can_recover) {
             if self.allowance > 0 {
                 let mut defaults = FixedBitSet::with_capacity(self.atlas.machine.outline.defaults.len());
                 defaults.extend(route[first..=last].iter().filter_map(|made| Some(made.fired?.index())));
@@ -115,51 +191,68 @@ impl<'a, 'b> Playwright<'a, 'b> {
         Ok(())
     }
 
+    /// Whether a move shows a trouble that no script has. It is then taken as shown.
+    fn is_news(&mut self, made: &Move) -> bool {
+        let trouble = self.atlas.offer(made).zip(Trouble::of(made));
+        trouble.is_some_and(|(offer, trouble)| self.shown.insert((offer.decision, trouble)))
+    }
+
     /// Takes a draft to its end, and keeps it unless it is the same as another.
     fn finish(&mut self, mut draft: Draft, mut pending: Option<Pending>) -> Solved<()> {
         let ending = loop {
-            let planned = match draft.ahead.front() {
-                Some(planned) => *planned,
-                None if self.awaits_withheld_message(&draft) => break Ending::Quiet,
-                None => match self.home.from(self.atlas, draft.at())? {
+            let planned = match (draft.ahead.front(), draft.moves.last()) {
+                (Some(planned), _) => *planned,
+                (None, None) => unreachable!("a route has a start"),
+                // A restart would clear the failure, and hide the fault.
+                (None, Some(last)) if last.fails && !last.injects => break Ending::Quiet,
+                (None, Some(_)) if draft.is_stranded => {
+                    break self.endings.leave_alone(self.atlas, &mut draft.moves, false)?;
+                }
+                (None, Some(last)) => match self.endings.home.from(self.atlas, last.to)? {
                     Homeward::By(planned) => planned,
                     Homeward::Arrived => break Ending::Quiet,
                     Homeward::Unknown => break Ending::StepLimit,
-                    Homeward::NoWay => match self.something_new(&draft)? {
+                    Homeward::NoWay => match self.endings.something_new(self.atlas, &draft.moves)? {
                         Some(planned) => planned,
-                        None => break self.leave_alone(&mut draft)?,
+                        None => break self.endings.leave_alone(self.atlas, &mut draft.moves, true)?,
                     },
                 },
             };
             match pending.as_mut().map(|pending| self.next_disruption(planned, pending)).transpose()?.flatten() {
-                Some((target, instead, kind)) => self.disrupt(&mut draft, target, instead, kind)?,
+                Some((default, instead, kind)) => self.disrupt(&mut draft, default, instead, kind)?,
                 None => {
                     draft.ahead.pop_front();
-                    draft.moves.push(planned);
+                    draft.push(planned);
                 }
             }
         };
         // A long run that turns out to be a repeat has still cost its time.
         self.allowance = self.allowance.saturating_sub(draft.moves.len());
         if pending.is_none() || !draft.disruptions.is_empty() {
-            let cues = draft.moves.iter().map(|made| made.cue).collect();
-            self.scripts.entry(cues).or_insert_with(|| (ending, draft.disruptions.into()));
+            // Letting time pass is no step of the agent's, so it is not counted.
+            if let Some(wait) = self.atlas.cues.get_index_of(&Cue::Wait) {
+                draft.disruptions.iter_mut().for_each(|done| {
+                    done.step -= draft.moves[..done.step].iter().filter(|made| made.cue.0 as usize == wait).count()
+                });
+            }
+            let key = (self.atlas.me(draft.moves[0].from), draft.moves.iter().map(|made| made.cue).collect());
+            self.scripts.entry(key).or_insert_with(|| (ending, draft.disruptions.into()));
         }
         Ok(())
     }
 
-    /// If the decision of `planned` weighs a pending default: the move that fires it, and one to make instead.
+    /// If the decision of `planned` weighs a pending default: that default, and a move that disrupts it.
     fn next_disruption(
         &mut self,
         planned: Move,
         pending: &mut Pending,
-    ) -> Solved<Option<(Move, Move, DisruptionKind)>> {
+    ) -> Solved<Option<(DefaultId, Move, DisruptionKind)>> {
         let is_pending = |made: &Move| made.fired.is_some_and(|fired| pending.defaults.contains(fired.index()));
         let target = if is_pending(&planned) || planned.fired.is_none() {
             Some(planned).filter(is_pending)
         } else {
-            let (decision, moves) = (self.atlas.cue(planned.cue).decision(), self.atlas.moves(planned.from)?);
-            moves.iter().copied().find(|made| is_pending(made) && self.atlas.cue(made.cue).decision() == decision)
+            let (offer, moves) = (self.atlas.offer(&planned), self.atlas.moves(planned.from)?);
+            moves.iter().copied().find(|made| is_pending(made) && self.atlas.offer(made) == offer)
         };
         let Some((target, default)) = target.and_then(|target| Some((target, target.fired?))) else { return Ok(None) };
         pending.defaults.remove(default.index());
@@ -167,98 +260,38 @@ impl<'a, 'b> Playwright<'a, 'b> {
             .disruptor
             .instead_of(self.atlas, &target, pending.kind)?
             .first()
-            .map(|&instead| (target, instead, pending.kind)))
+            .map(|&instead| (default, instead, pending.kind)))
     }
 
-    /// Makes the move `instead` of `target`, and plans again from where that leaves the agent.
-    fn disrupt(&mut self, draft: &mut Draft, target: Move, instead: Move, kind: DisruptionKind) -> Solved<()> {
-        let default = target.fired.expect("only a move that fires is disrupted");
+    /// Makes the move `instead` of one that fires `default`, and plans again from where that leaves the agent.
+    fn disrupt(&mut self, draft: &mut Draft, default: DefaultId, instead: Move, kind: DisruptionKind) -> Solved<()> {
         draft.disruptions.push(Disruption { step: draft.moves.len(), default, kind });
         draft.moves.push(instead);
-        if matches!(self.atlas.cue(instead.cue), Cue::Withhold(_)) {
-            draft.ahead.clear();
-            return self.wait_in_vain(draft);
+        if let Cue::Withhold(offer) = *self.atlas.cue(instead.cue) {
+            let giving_up = self.endings.wait_in_vain(self.atlas, instead.to, offer)?;
+            (draft.is_stranded, draft.ahead) =
+                (giving_up.is_none(), giving_up.iter().flat_map(|moves| moves.iter().copied()).collect());
+            return Ok(());
         }
-        let decision = &self.atlas.machine.outline[self.atlas.cue(instead.cue).decision()];
-        let is_ignored = matches!(decision.trigger, Trigger::Message(_)) && instead.fired.is_none() && !instead.fails;
-        if is_ignored && kind == DisruptionKind::False && self.atlas.machine.outline[decision.state].role == Role::Busy
-        {
-            self.gaps.entry(self.atlas.cue(instead.cue).decision()).or_insert(instead.cue);
+        self.is_news(&instead);
+        let is_ignored = matches!(self.atlas.trigger(&instead), Some(Trigger::Message(_)))
+            && instead.fired.is_none()
+            && !instead.fails;
+        if let Some(offer) = self.atlas.offer(&instead).filter(|_| is_ignored && kind == DisruptionKind::False) {
+            let outline = &self.atlas.machine.outline;
+            if outline[outline[offer.decision].state].role == Role::Busy {
+                self.gaps.entry(offer.decision).or_insert(instead.cue);
+            }
         }
-        if instead.fired == target.fired {
+        if instead.fired == Some(default) && !instead.injects {
             draft.ahead.pop_front();
         } else if !is_ignored {
             draft.ahead.clear();
         }
         if draft.ahead.front().is_some_and(|planned| planned.from != instead.to) {
             let rest: Vec<_> = draft.ahead.iter().filter_map(|made| made.fired).collect();
-            draft.ahead = follow(self.atlas, instead.to, &rest)?.unwrap_or_default().into();
+            draft.ahead = follow(self.atlas, &[instead.to], &rest)?.unwrap_or_default().into();
         }
         Ok(())
-    }
-
-    /// The peers stay silent until the agent gives up on them, so only its timers can move it.
-    fn wait_in_vain(&mut self, draft: &mut Draft) -> Solved<()> {
-        while self.awaits_withheld_message(draft) {
-            let (outline, moves) = (&self.atlas.machine.outline, self.atlas.moves(draft.at())?);
-            let mut best = None;
-            for made in moves.iter() {
-                if matches!(outline[self.atlas.cue(made.cue).decision()].trigger, Trigger::Timer(_)) {
-                    let is_lost = !matches!(self.home.from(self.atlas, made.to)?, Homeward::Arrived | Homeward::By(_));
-                    let rank = (is_lost, !self.enters(made), made.fired.is_none());
-                    best = best.filter(|(best_rank, _)| *best_rank <= rank).or(Some((rank, *made)));
-                }
-            }
-            let Some((_, made)) = best else { break };
-            draft.moves.push(made);
-        }
-        Ok(())
-    }
-
-    fn awaits_withheld_message(&self, draft: &Draft) -> bool {
-        let since = draft
-            .disruptions
-            .last()
-            .filter(|last| last.kind == DisruptionKind::Unknown)
-            .map(|last| &draft.moves[last.step..]);
-        since.is_some_and(|since| {
-            matches!(self.atlas.cue(since[0].cue), Cue::Withhold(_)) && !since.iter().any(|made| self.enters(made))
-        })
-    }
-
-    fn enters(&self, made: &Move) -> bool {
-        made.fired.is_some_and(|fired| self.atlas.machine.outline[fired].to.is_some())
-    }
-
-    /// A move that fires a default which this run has not. It takes a lost agent to the real dead end.
-    fn something_new(&mut self, draft: &Draft) -> Solved<Option<Move>> {
-        let is_new =
-            |made: &&Move| made.fired.is_some() && draft.moves.iter().all(|earlier| earlier.fired != made.fired);
-        Ok(self.atlas.moves(draft.at())?.iter().find(is_new).copied())
-    }
-
-    /// Tells and sends nothing more, until no default fires or the agent is seen to go round for ever.
-    fn leave_alone(&mut self, draft: &mut Draft) -> Solved<Ending> {
-        let (machine, first) = (self.atlas.machine, draft.moves.len());
-        let is_message = |decision: &DecisionId| matches!(machine.outline[*decision].trigger, Trigger::Message(_));
-        let mut seen = FxHashMap::default();
-        while let Some(decision) =
-            machine.offers_in(self.atlas.phase(draft.at())).find(|decision| !is_message(decision))
-        {
-            let again = seen.insert(draft.at(), draft.moves.len());
-            if again.is_some() || seen.len() > MOST_IDLE_STEPS {
-                let mut triggers = draft.moves[again.unwrap_or(first)..]
-                    .iter()
-                    .map(|made| machine.outline[self.atlas.cue(made.cue).decision()].trigger);
-                let takes_time = triggers.any(|trigger| matches!(trigger, Trigger::Timer(after) if !after.is_zero()));
-                return Ok(if again.is_some() && !takes_time { Ending::Livelock } else { Ending::StepLimit });
-            }
-            draft.moves.push(self.atlas.after_silence(draft.at(), decision));
-        }
-        if let Some(possible) = self.atlas.moves(draft.at())?.iter().find(|made| made.fired.is_some()) {
-            let withheld = self.atlas.intern(Cue::Withhold(self.atlas.cue(possible.cue).decision()));
-            draft.moves.push(self.atlas.after(draft.at(), withheld));
-        }
-        Ok(Ending::Quiet)
     }
 }

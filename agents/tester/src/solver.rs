@@ -1,11 +1,20 @@
 //! The little of clingo that the test agent uses.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use clingo::Symbol;
 use clingo::{ClingoError, Control, Part, ShowType, SolveMode, SolveResult, SolverLiteral};
 use rustc_hash::FxHashMap;
 
 /// A solve gives up after this many conflicts. Unlike a time limit, that is the same on every machine.
 const CONFLICT_LIMIT: &str = "--solve-limit=200000";
+
+/// Held while a solver is made, run or dropped. clasp fills a global table of statistics with no lock
+/// (`StatisticObject::registerType`), so two solvers on two threads, as under `cargo test`, can crash.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// clingo ran out of memory, or refused a program.
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +48,7 @@ pub struct Solver {
 impl Solver {
     pub fn new(options: &[&str], programs: &[&str]) -> Solved<Self> {
         let options = ["--warn=none", CONFLICT_LIMIT].iter().chain(options).map(|option| option.to_string());
+        let _turn = take_turn();
         let mut control = clingo::control(options.collect())?;
         control.add("base", &[], &programs.join("\n"))?;
         control.ground(&[Part::new("base", Vec::new())?])?;
@@ -59,6 +69,7 @@ impl Solver {
     /// Gives the shown atoms of each answer in which `given` holds, for as long as `more` says so.
     pub fn solve(&mut self, given: Option<Symbol>, mut more: impl FnMut(Vec<Symbol>) -> bool) -> Solved<Search> {
         let Some(assumed) = self.literals_of(given) else { return Ok(Search::Complete) };
+        let _turn = take_turn();
         let mut handle = self.control.take().expect("no solve is under way").solve(SolveMode::YIELD, &assumed)?;
         let search = loop {
             handle.resume()?;
@@ -76,6 +87,7 @@ impl Solver {
     /// Rules out every answer that holds all of `atoms`.
     pub fn forbid(&mut self, atoms: impl IntoIterator<Item = Symbol>) -> Solved<()> {
         if let Some(body) = self.literals_of(atoms) {
+            let _turn = take_turn();
             self.control.as_mut().expect("no solve is under way").backend()?.rule(false, &[], &body)?;
         }
         Ok(())
@@ -87,6 +99,13 @@ impl Solver {
             .into_iter()
             .map(|atom| self.literals.get(&atom).copied().filter(|literal| literal.get_integer() != 0))
             .collect()
+    }
+}
+
+impl Drop for Solver {
+    fn drop(&mut self) {
+        let _turn = take_turn();
+        self.control = None;
     }
 }
 

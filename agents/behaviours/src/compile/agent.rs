@@ -1,153 +1,242 @@
-//! Compiles one agent: its beliefs, its states, and its transitions grouped into decisions.
+//! Puts one agent's machine together from its tree, its beliefs and its defaults.
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use defeater_capture::{
-    BeliefInfo, BeliefKind, DecisionId, DecisionInfo, Outline, Role, StateId, Text, Trigger, Type, Value,
+    BeliefId, BeliefKind, DecisionId, DecisionInfo, Members, Outline, Role, StateId, Text, Trigger, Type, Value,
 };
 use indexmap::IndexMap;
 
-use super::constants::check_spelling;
-use super::states::{self, Uses};
-use super::{Globals, Table, defaults};
-use crate::declare::{Agent, Belief};
+use super::Globals;
+use super::actions::Reach;
+use super::beliefs::{Beliefs, CONVERSATION, PEER};
+use super::defaults::{self, Compiled};
+use super::kinds::BOUNCE;
+use super::scope::Scope;
+use super::tree::{Part, Tree};
+use crate::declare::Agent;
 use crate::diagnostic::Mistakes;
-use crate::expr::Expr;
-use crate::expr::check::Sort;
-use crate::machine::{DefaultCode, Machine, Triggers};
+use crate::expr::{Expr, Operator};
+use crate::machine::{DecisionCode, DefaultCode, Hearing, Machine, Node, Region, Serving};
 
-/// The names that belong to one agent.
-pub struct Locals {
-    /// Each belief's kind, and its type unless that was mistaken.
-    pub beliefs: Table<(BeliefKind, Option<Type>)>,
-    pub states: Table<Uses>,
+/// Each step looks through the conversations that are open.
+const MOST_SERVED: u32 = 16_384;
+
+pub struct CompiledAgent {
+    pub tree: Tree,
+    pub beliefs: Beliefs,
+    pub reach: Reach,
+    /// It is meaningful only if there were no mistakes.
+    pub machine: Option<Machine>,
 }
 
-/// The machine is meaningful only if there were no mistakes.
-pub fn compile(agent: &Agent, globals: &Globals, mistakes: &mut Mistakes) -> (Locals, Option<Machine>) {
-    let mut locals = Locals { beliefs: Table::new("belief"), states: Table::new("state") };
-    let mut initial_beliefs = Vec::new();
-    for belief in &agent.beliefs {
-        check_spelling(&belief.name, mistakes);
-        if globals.params.0.entries.contains_key(&belief.name.text) {
-            mistakes.add(
-                belief.name.site,
-                format!("{} is both a belief and a param", belief.name),
-                "rename one of them",
-            );
-        }
-        let (ty, initial) = type_and_first_value(belief, globals, mistakes).unzip();
-        if locals.beliefs.declare(&belief.name, (belief.kind, ty), mistakes) {
-            initial_beliefs.push(initial.unwrap_or_default());
-        }
+pub fn compile(agent: &Agent, tree: Tree, globals: &Globals, mistakes: &mut Mistakes) -> CompiledAgent {
+    let (beliefs, mut reach) = (Beliefs::new(agent, &tree, globals, mistakes), Reach::default());
+    if agent.behaviours.iter().all(|root| root.dormant) && mistakes.is_empty() {
+        let problem =
+            if agent.behaviours.is_empty() { "no behaviour" } else { "no behaviour that runs from the start" };
+        mistakes.add(
+            agent.name.site,
+            format!("the agent {} has {problem}", agent.name),
+            "give it an `fsm` or a `sequence`",
+        );
     }
-    let Some(fsm) = &agent.behaviour else {
-        if mistakes.is_empty() {
-            mistakes.add(
-                agent.name.site,
-                format!("the agent {} has no behaviour", agent.name),
-                "give it an `fsm` or a `sequence`",
-            );
-        }
-        return (locals, None);
-    };
-    locals.states = states::collect(fsm, mistakes);
-    let Some((infos, defaults)) = defaults::compile(fsm, globals, &locals, mistakes) else { return (locals, None) };
+    let me = globals.constants.groups.entries.get(&agent.name.text).map_or(Members::default(), |group| group.members);
+    let scope = Scope { globals, tree: &tree, beliefs: &beliefs, me, part: 0, on: None };
+    let machine = assemble(agent, scope, &mut reach, mistakes);
+    CompiledAgent { tree, beliefs, reach, machine }
+}
 
-    let belief = |(name, (kind, ty)): (&String, &(BeliefKind, Option<Type>))| BeliefInfo {
-        name: name.into(),
-        kind: *kind,
-        ty: ty.clone().unwrap_or(Type::Bool),
+fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mistakes) -> Option<Machine> {
+    let Scope { globals, tree, beliefs, .. } = scope;
+    let regions: Vec<_> = (0..tree.parts.len()).map(|part| region(Scope { part, ..scope }, mistakes)).collect();
+    let mut nodes: Vec<_> = (0..tree.states.entries.len()).map(|state| node(scope, state.into(), mistakes)).collect();
+    let restarts =
+        agent.restarts.as_ref().map_or(Some(0), |restarts| globals.constants.count(restarts, 0, u32::MAX, mistakes));
+    let compiled = defaults::compile(scope, reach, mistakes)?;
+
+    let decisions = decisions(&compiled, tree);
+    decisions
+        .iter()
+        .enumerate()
+        .for_each(|(at, decision)| file(&mut nodes[decision.state.index()], at.into(), decision.trigger));
+    nodes.iter_mut().for_each(|node| node.timers.sort_by_key(|(_, after)| *after));
+    let (infos, defaults): (Vec<_>, Vec<_>) = compiled.into_iter().map(|default| (default.info, default.code)).unzip();
+    let outline = Outline {
+        name: agent.name.text.as_str().into(),
+        members: scope.me,
+        is_family: agent.copies.is_some(),
+        dormant: agent.dormant,
+        beliefs: beliefs.infos(),
+        states: tree.states.entries.values().map(|(info, _)| info.clone()).collect(),
+        defaults: infos,
+        decisions,
     };
-    let beliefs = locals.beliefs.entries.iter().map(belief).collect();
-    let mut outline =
-        Outline { beliefs, states: states::infos(&locals.states), defaults: infos, decisions: Vec::new() };
-    outline.decisions = decisions(&outline);
-    let machine = Machine {
-        kinds: globals.kinds.clone(),
-        is_sequence: fsm.is_sequence,
-        triggers: triggers(&outline),
-        reads: outline.decisions.iter().map(|decision| told_beliefs(&outline, decision, &defaults)).collect(),
-        words: words(&outline, &defaults, &initial_beliefs, globals),
+    let parts = || defaults.iter().flat_map(DefaultCode::expressions).flat_map(Expr::parts);
+    let has_closures = parts().any(|part| matches!(part, Expr::Apply(Operator::Call(_), _)));
+    let words = words(scope, parts());
+    Some(Machine {
+        kinds: globals.kinds.infos.clone(),
+        acquaintances: Default::default(),
+        population: Default::default(),
+        restarts: restarts?,
+        escalates: None,
+        regions: regions.into_iter().collect::<Option<_>>()?,
+        decisions: outline.decisions.iter().map(|decision| decision_code(&outline, decision, &defaults)).collect(),
+        initial_beliefs: beliefs
+            .table
+            .entries
+            .values()
+            .take(beliefs.shared)
+            .map(|belief| belief.first.clone())
+            .collect(),
+        hearing: hearing(scope, &nodes),
+        contacts: Vec::new(),
+        words,
+        has_closures,
+        watches: nodes.iter().any(|node| node.change.is_some()),
         live: OnceLock::new(),
         outline,
         defaults,
-        initial_beliefs,
+        nodes,
+    })
+}
+
+fn region(scope: Scope, mistakes: &mut Mistakes) -> Option<Region> {
+    let (part @ Part { fsm, path, .. }, beliefs) = (&scope.tree.parts[scope.part], scope.beliefs);
+    if let Some(serves) = &fsm.serves {
+        let initial = part.state(&fsm.initial)?;
+        if part.parent.is_some() {
+            mistakes.add(
+                fsm.initial.site,
+                "a behaviour that serves conversations cannot be inside a state",
+                "make it one of the agent's own `behaviours`, and `start` and `retire` it",
+            );
+        } else if fsm.converses || !scope.tree.branching(initial).branches.is_empty() {
+            mistakes.add(
+                serves.site,
+                "a behaviour that serves conversations waits for them in a plain state",
+                "remove `conversation`, and what is inside the initial state",
+            );
+        }
+    }
+    let serving = scope.serving().map(|root| {
+        let at_once = scope.globals.constants.count(root.fsm.serves.as_ref()?, 1, MOST_SERVED, mistakes)? as usize;
+        Some(Serving {
+            at_once,
+            conversation: beliefs.id(&root.path, CONVERSATION)?,
+            peer: beliefs.id(&root.path, PEER)?,
+            apology: root.fsm.apology.as_ref().and_then(|kind| scope.globals.kinds.id(&kind.text)),
+        })
+    });
+    let own = beliefs.table.entries.values().enumerate().filter(|(_, belief)| belief.part == Some(scope.part));
+    Some(Region {
+        parent: part.parent.map(|(state, _)| state),
+        initial: part.state(&fsm.initial)?,
+        states: part.states.clone(),
+        dormant: part.dormant,
+        is_sequence: fsm.is_sequence,
+        vars: own.map(|(var, belief)| (var.into(), belief.first.clone())).collect(),
+        conversation: beliefs.id(path, CONVERSATION).filter(|_| fsm.converses),
+        has_task: part.has_task,
+        farewell: fsm
+            .farewell
+            .as_ref()
+            .and_then(|(kind, peer)| Some((scope.globals.kinds.id(&kind.text)?, beliefs.id(path, peer)?))),
+        serving: super::unless_mistaken(serving)?,
+    })
+}
+
+fn node(scope: Scope, state: StateId, mistakes: &mut Mistakes) -> Node {
+    let branching = scope.tree.branching(state);
+    let (part, branches) = (&scope.tree.parts[branching.part], branching.branches.len() as u32);
+    let needed =
+        branching.wait.as_ref().and_then(|wait| scope.globals.constants.count(wait, 1, branches.max(1), mistakes));
+    Node {
+        region: branching.part,
+        inside: branching.inside.clone(),
+        branches: branching.branches.clone(),
+        needed: needed.unwrap_or(branches),
+        conversation: std::iter::successors(Some(part), |part| Some(&scope.tree.parts[part.parent?.1]))
+            .find_map(|part| scope.beliefs.id(&part.path, CONVERSATION)),
+        opens: part.fsm.serves.is_some() && part.state(&part.fsm.initial) == Some(state),
+        ..Node::default()
+    }
+}
+
+/// Groups the defaults by state and trigger. A final state decides nothing once it has been reached in full.
+fn decisions(defaults: &[Compiled], tree: &Tree) -> Vec<DecisionInfo> {
+    let first = defaults[0].info.to.expect("`start` enters a state");
+    let mut groups: IndexMap<_, Vec<_>> = [Trigger::Start, Trigger::News, Trigger::Stop, Trigger::Stale]
+        .map(|trigger| ((first, trigger), Vec::new()))
+        .into();
+    groups[0].push(0.into());
+    let is_made = |&&(state, trigger): &&(StateId, Trigger)| {
+        tree.info(state).role != Role::Final
+            || !(tree.branching(state).branches.is_empty() || matches!(trigger, Trigger::Done(_)))
     };
-    (locals, Some(machine))
-}
-
-fn type_and_first_value(belief: &Belief, globals: &Globals, mistakes: &mut Mistakes) -> Option<(Type, Value)> {
-    let declared = match &belief.domain {
-        Some(domain) => Some(globals.params.ty(domain, belief.name.site, mistakes)?),
-        None => None,
+    for (default, compiled) in defaults.iter().enumerate() {
+        compiled.triggers.iter().filter(is_made).for_each(|&key| groups.entry(key).or_default().push(default.into()));
+    }
+    let decision = |((state, trigger), mut weighed): (_, Vec<defeater_capture::DefaultId>)| {
+        weighed.sort_by_key(|default| std::cmp::Reverse(defaults[default.index()].info.priority));
+        DecisionInfo { state, trigger, defaults: weighed }
     };
-    let Some(initial) = &belief.initial else { return Some((declared?, Value::Unknown)) };
-    let value = globals.params.value(initial, declared.as_ref().map(Sort::of).as_ref(), mistakes)?;
-    let ty = declared.or_else(|| Type::of(&value))?;
-    match ty.admit(value) {
-        Ok(value) => Some((ty, value)),
-        Err(value) => {
-            mistakes.add(initial.site, format!("{} cannot start at {value}", belief.name), format!("it is {ty}"));
-            Some((ty, Value::Unknown))
-        }
+    groups.into_iter().map(decision).collect()
+}
+
+fn file(node: &mut Node, decision: DecisionId, trigger: Trigger) {
+    match trigger {
+        Trigger::Start | Trigger::News | Trigger::Stop | Trigger::Stale => {}
+        Trigger::Entry => node.entry = Some(decision),
+        Trigger::Change => node.change = Some(decision),
+        Trigger::Failure => node.failure = Some(decision),
+        Trigger::Done(last) => node.done.push((last, decision)),
+        Trigger::Message(kind) => node.messages.push((kind, decision)),
+        Trigger::Timer(after) => node.timers.push((decision, after)),
     }
 }
 
-/// Groups the defaults by state and trigger. A final state ends the agent, so it decides nothing.
-fn decisions(outline: &Outline) -> Vec<DecisionInfo> {
-    let mut groups = IndexMap::<(StateId, Trigger), Vec<_>>::new();
-    for (default, info) in outline.defaults.iter().enumerate() {
-        let states = if info.trigger == Trigger::Start { info.to.as_slice() } else { &info.from };
-        for &state in
-            states.iter().filter(|&&state| info.trigger == Trigger::Start || outline[state].role != Role::Final)
-        {
-            groups.entry((state, info.trigger)).or_default().push(default.into());
-        }
+fn decision_code(outline: &Outline, decision: &DecisionInfo, defaults: &[DefaultCode]) -> DecisionCode {
+    let weighed = || decision.defaults.iter().map(|default| &defaults[default.index()]);
+    let distinct = |beliefs: &mut dyn Iterator<Item = BeliefId>| Vec::from_iter(beliefs.collect::<BTreeSet<_>>());
+    let is_told = |belief: &BeliefId| matches!(outline[*belief].kind, BeliefKind::Fact | BeliefKind::Input);
+    let matches: Option<Box<[Expr]>> = weighed().map(|default| default.matching.clone()).collect();
+    DecisionCode {
+        told: distinct(&mut weighed().flat_map(DefaultCode::expressions).flat_map(Expr::beliefs).filter(is_told)),
+        watched: distinct(&mut weighed().flat_map(DefaultCode::guards).flat_map(Expr::beliefs)),
+        selects: matches.map(|matches| Expr::Apply(Operator::Any, matches)),
     }
-    let mut decisions: Vec<_> =
-        groups.into_iter().map(|((state, trigger), defaults)| DecisionInfo { state, trigger, defaults }).collect();
-    for decision in &mut decisions {
-        decision.defaults.sort_by_key(|&default| std::cmp::Reverse(outline[default].priority));
-    }
-    decisions
 }
 
-fn triggers(outline: &Outline) -> Vec<Triggers> {
-    let mut states = vec![Triggers::default(); outline.states.len()];
-    for (at, decision) in outline.decisions.iter().enumerate() {
-        let (triggers, id) = (&mut states[decision.state.index()], DecisionId::from(at));
-        match decision.trigger {
-            Trigger::Start => {}
-            Trigger::Entry => triggers.entry = Some(id),
-            Trigger::Message(_) => triggers.messages.push(id),
-            Trigger::Timer(after) => triggers.timers.push((id, after)),
-        }
+fn hearing(scope: Scope, nodes: &[Node]) -> Hearing {
+    let kinds = &scope.globals.kinds;
+    let heard = |is_bound: bool| -> BTreeSet<_> {
+        let nodes = nodes.iter().filter(|node| (node.conversation.is_some() && !node.opens) == is_bound);
+        nodes.flat_map(|node| &node.messages).map(|(kind, _)| *kind).collect()
+    };
+    let (bound, unbound) = (heard(true), heard(false));
+    let sent_as = |back: &defeater_capture::KindId| kinds.id(kinds.infos[back.index()].name.strip_prefix(BOUNCE)?);
+    let conversations = scope.beliefs.table.names().enumerate().filter(|(_, name)| name.ends_with(CONVERSATION));
+    Hearing {
+        only_bound: bound.difference(&unbound).copied().collect(),
+        bounces: bound.union(&unbound).filter_map(|back| Some((sent_as(back)?, *back))).collect(),
+        failure_notice: kinds
+            .id(super::kinds::FAILURE_NOTICE)
+            .filter(|notice| unbound.contains(notice) && kinds.fields(*notice).entries.is_empty()),
+        conversations: conversations.map(|(var, _)| var.into()).collect(),
     }
-    states.iter_mut().for_each(|triggers| triggers.timers.sort_by_key(|(_, after)| *after));
-    states
-}
-
-fn told_beliefs(
-    outline: &Outline,
-    decision: &DecisionInfo,
-    defaults: &[DefaultCode],
-) -> Vec<defeater_capture::BeliefId> {
-    let read =
-        decision.defaults.iter().flat_map(|default| defaults[default.index()].expressions()).flat_map(Expr::beliefs);
-    read.filter(|&belief| outline[belief].kind != BeliefKind::Var).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Text can only be compared for equality, so these stand for all of it.
-fn words(outline: &Outline, defaults: &[DefaultCode], initial_beliefs: &[Value], globals: &Globals) -> Vec<Text> {
-    let parts = defaults.iter().flat_map(DefaultCode::expressions).flat_map(Expr::parts);
+fn words<'a>(scope: Scope<'a>, parts: impl Iterator<Item = &'a Expr>) -> Vec<Text> {
+    let beliefs = || scope.beliefs.table.entries.values();
     let constants = parts.filter_map(|part| if let Expr::Constant(value) = part { Some(value) } else { None });
-    let texts = constants
-        .chain(initial_beliefs)
-        .filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
-    let fields = globals.kinds.iter().flat_map(|kind| &kind.fields).map(|field| &field.ty);
-    let types = outline.beliefs.iter().map(|belief| &belief.ty).chain(fields);
+    let values = constants.chain(beliefs().map(|belief| &belief.first));
+    let texts = values.filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
+    let fields = scope.globals.kinds.infos.iter().flat_map(|kind| &kind.fields).map(|field| &field.ty);
+    let types = beliefs().filter_map(|belief| belief.ty.as_ref()).chain(fields);
     let names = types.flat_map(|ty| if let Type::Names(names) = ty { names.as_slice() } else { &[] });
     let known: BTreeSet<&Text> = texts.chain(names).collect();
     let strangers = (1..).map(|count| Text::from(if count == 1 { "other".into() } else { format!("other{count}") }));

@@ -1,20 +1,57 @@
-//! Params, and the types, values and durations that are worked out from them.
+//! Params and agents, and the types, values and durations that are worked out from them.
 
 use std::time::Duration;
 
-use defeater_capture::{Decimal, Range, Type, Value};
+use defeater_capture::{AgentId, AgentSet, Decimal, Members, Range, Type, Value};
 
 use super::Table;
-use crate::declare::{Domain, Formula, Period, Span, Values};
+use crate::declare::{Agent, Domain, Formula, Period, Span, Values, Written};
 use crate::diagnostic::{Mistakes, Site, Word, did_you_mean};
-use crate::expr::check::{Checker, Names, Sort, Typed};
+use crate::expr::check::{Checker, Group, Names, Typed};
+use crate::expr::sort::Sort;
 use crate::expr::{Expr, parse};
-use crate::parse_duration;
+use crate::{Scenario, parse_duration};
 
-pub struct Params(pub(super) Table<Value>);
+pub struct Constants {
+    pub params: Table<Value>,
+    pub groups: Table<Group>,
+    /// The params that `--set` changed, since a mistake may be due to one.
+    overridden: String,
+}
 
-impl Params {
-    pub fn new(declared: &[(Word, Value)], settings: &[(String, String)], mistakes: &mut Mistakes) -> Self {
+impl Constants {
+    pub fn new(scenario: &Scenario, mistakes: &mut Mistakes) -> Self {
+        let overridden =
+            scenario.settings.iter().map(|(name, value)| format!(", or change --set {name}={value}")).collect();
+        let mut constants = Self {
+            params: Self::params(&scenario.params, &scenario.settings, mistakes),
+            groups: Table::new("agent"),
+            overridden,
+        };
+        scenario.agents.iter().for_each(|agent| constants.declare(agent, mistakes));
+        constants
+    }
+
+    fn declare(&mut self, agent: &Agent, mistakes: &mut Mistakes) {
+        let first = self.agents();
+        let count = agent
+            .copies
+            .as_ref()
+            .and_then(|copies| self.count(copies, 1, AgentId::MOST.saturating_sub(first), mistakes));
+        let members = Members { first, count: count.unwrap_or(1) };
+        let value =
+            if agent.copies.is_some() { members.iter().collect::<AgentSet>().into() } else { AgentId(first).into() };
+        if self.params.entries.contains_key(&agent.name.text) {
+            mistakes.add(agent.name.site, format!("{} is both an agent and a param", agent.name), "rename one of them");
+        }
+        self.groups.declare(&agent.name, Group { members, is_family: agent.copies.is_some(), value }, mistakes);
+    }
+
+    fn agents(&self) -> u32 {
+        self.groups.entries.last().map_or(0, |(_, last)| last.members.first + last.members.count)
+    }
+
+    fn params(declared: &[(Word, Value)], settings: &[(String, String)], mistakes: &mut Mistakes) -> Table<Value> {
         let mut params = Table::new("param");
         for (name, value) in declared {
             check_spelling(name, mistakes);
@@ -44,18 +81,39 @@ impl Params {
                 ),
             }
         }
-        Self(params)
+        params
     }
 
-    pub fn get(&self, name: &str) -> Typed {
-        let value = self.0.entries.get(name)?;
-        Some((Expr::Constant(value.clone()), Sort::of(&Type::of(value)?)))
+    /// A whole number from `least` to `most`.
+    pub fn count(&self, formula: &Formula, least: u32, most: u32, mistakes: &mut Mistakes) -> Option<u32> {
+        let Value::Whole(count) = self.value(formula, Some(&Sort::Whole), mistakes)? else { return None };
+        let fitting = u32::try_from(count).ok().filter(|count| (least..=most).contains(count));
+        if fitting.is_none() {
+            mistakes.add(
+                formula.site,
+                format!("{count} cannot stand here"),
+                format!("give a number from {least} to {most}{}", self.overridden),
+            );
+        }
+        fitting
+    }
+
+    /// The agents that `tm`, `rm` or `rm[2]` stands for, and where their family was declared.
+    pub fn agents_named(&self, name: &Word, mistakes: &mut Mistakes) -> Option<(usize, Members)> {
+        if self.groups.entries.contains_key(&name.text) || !name.text.contains('[') {
+            return self.groups.find(name, mistakes).map(|(position, group)| (position, group.members));
+        }
+        let member = Formula { written: Written::Text(name.text.clone()), site: name.site };
+        let Value::Agent(member) = self.value(&member, Some(&Sort::Agent(Members::ANYONE)), mistakes)? else {
+            return None;
+        };
+        Some((self.firsts().partition_point(|&first| first <= member.0) - 1, Members { first: member.0, count: 1 }))
     }
 
     /// The value of an expression over params, of sort `wanted` if that is given.
     pub fn value(&self, formula: &Formula, wanted: Option<&Sort>, mistakes: &mut Mistakes) -> Option<Value> {
         let syntax = formula.parse(mistakes)?;
-        let mut checker = Checker { names: self, mistakes };
+        let mut checker = Checker::new(self, mistakes);
         let expr = match wanted {
             Some(wanted) => checker.expect(&syntax, wanted)?,
             None => checker.check(&syntax)?.0,
@@ -70,10 +128,51 @@ impl Params {
             Values::Mistaken => return None,
             Values::Type(ty) => ty.clone(),
             Values::Range(ends) => self.range(ends, site, mistakes)?,
+            Values::Agent(family) => Type::Agent(self.family(family, mistakes)?),
+            Values::Set(family) => Type::Set(self.family(family, mistakes)?),
+            Values::Map(family, entry, unset) => {
+                let (members, entry) = (self.family(family, mistakes), self.plain_type(entry, site, mistakes)?);
+                let unset = unset
+                    .as_ref()
+                    .map_or(Some(entry.empty()), |unset| self.value(unset, Some(&Sort::of(&entry)), mistakes))?;
+                let unset = entry.admit(unset).map_err(|value| {
+                    mistakes.add(site, format!("an entry cannot start at {value}"), format!("it is {entry}"))
+                });
+                Type::Map(members?, Box::new((entry, unset.ok()?)))
+            }
+            Values::Refused(why) => {
+                mistakes.add(site, why, "mend its `impl Content`");
+                return None;
+            }
         };
         let Some((message, help)) = flaw(&ty) else { return Some(ty) };
-        mistakes.add(site, message, help);
+        mistakes.add(site, message, help + &self.overridden);
         None
+    }
+
+    /// A type that can be told or sent, which a map cannot.
+    pub fn plain_type(&self, domain: &Domain, site: Site, mistakes: &mut Mistakes) -> Option<Type> {
+        let ty = self.ty(domain, site, mistakes)?;
+        if matches!(ty, Type::Map(..)) {
+            mistakes.add(site, "only a var can be a map", "use a set, or one value at a time");
+            return None;
+        }
+        Some(ty)
+    }
+
+    /// Narrows "any agent" to those of the system, for a type from which values are drawn.
+    pub fn confine(&self, ty: &mut Type) {
+        if let Type::Agent(members @ Members::ANYONE) | Type::Set(members @ Members::ANYONE) = ty {
+            members.count = self.agents();
+        }
+    }
+
+    fn family(&self, name: &Word, mistakes: &mut Mistakes) -> Option<Members> {
+        if name.text == "any" {
+            Some(Members::ANYONE)
+        } else {
+            self.groups.find(name, mistakes).map(|(_, group)| group.members)
+        }
     }
 
     fn range(&self, ends: &[Formula; 3], site: Site, mistakes: &mut Mistakes) -> Option<Type> {
@@ -94,28 +193,38 @@ impl Params {
     pub fn duration(&self, period: &Period, mistakes: &mut Mistakes) -> Option<Duration> {
         let written = match &period.0 {
             Span::Exact(duration) => return Some(*duration),
+            Span::Sum(parts) => return parts.iter().map(|part| self.duration(part, mistakes)).sum(),
             Span::Written(written) => written,
         };
-        let text = match self.0.entries.get(written.text.trim()) {
+        let text = match self.params.entries.get(written.text.trim()) {
             Some(Value::Text(text)) => text.to_string(),
             Some(other) => other.to_string(),
             None => written.text.clone(),
         };
+        let origin = if text == written.text { String::new() } else { format!(", the value of the param {written},") };
         let word = Word { text, site: written.site };
         parse_duration(&word.text)
-            .map_err(|help| mistakes.add(word.site, format!("{word} is not a duration"), help))
+            .map_err(|help| mistakes.add(word.site, format!("{word}{origin} is not a duration"), help))
             .ok()
     }
 }
 
-impl Names for Params {
-    fn name(&self, name: &Word, mistakes: &mut Mistakes) -> Typed {
-        self.0.find(name, mistakes).and_then(|_| self.get(&name.text))
+impl Names for Constants {
+    fn value(&self, name: &Word, _: &mut Mistakes) -> Option<Typed> {
+        let value = self.params.entries.get(&name.text)?;
+        Some(Type::of(value).map(|ty| (Expr::Constant(value.clone()), Sort::of(&ty))))
     }
 
-    fn member(&self, owner: &Word, _: &Word, mistakes: &mut Mistakes) -> Typed {
-        mistakes.add(owner.site, "a constant is needed here", "use only numbers and params");
-        None
+    fn report_unknown(&self, name: &Word, mistakes: &mut Mistakes) {
+        mistakes.unknown("param", name, self.params.names());
+    }
+
+    fn group(&self, name: &str) -> Option<&Group> {
+        self.groups.entries.get(name)
+    }
+
+    fn firsts(&self) -> Vec<u32> {
+        self.groups.entries.values().map(|group| group.members.first).chain([self.agents()]).collect()
     }
 }
 

@@ -1,20 +1,29 @@
 //! Checks a declared scenario and compiles it.
 
+mod acquaintance;
+mod actions;
 mod agent;
+mod beliefs;
 mod constants;
 mod defaults;
+mod kinds;
 mod property;
+mod scope;
+mod script;
 mod states;
+mod tree;
 
 use std::sync::Arc;
 
-use defeater_capture::{AgentInfo, Field, KindInfo, Schema, Type};
+use defeater_capture::Schema;
 use defeater_runtime::System;
 use indexmap::IndexMap;
 
 use crate::diagnostic::{Errors, Mistakes, Site, Word};
 use crate::{Program, Scenario};
-use constants::Params;
+use constants::Constants;
+use kinds::Kinds;
+use tree::Tree;
 
 /// Declared names of one sort, in order, and what each stands for.
 struct Table<T> {
@@ -59,15 +68,15 @@ impl<T> Table<T> {
     }
 }
 
-/// A field's type; none if its mistake has been reported.
-type Fields = Table<Option<Type>>;
+/// An optional part that may be absent, but not present and mistaken.
+fn unless_mistaken<T>(part: Option<Option<T>>) -> Option<Option<T>> {
+    part.map_or(Some(None), |part| part.map(Some))
+}
 
 /// The names that every agent can use.
 struct Globals {
-    params: Params,
-    messages: Table<Fields>,
-    kinds: Arc<[KindInfo]>,
-    agents: Table<()>,
+    constants: Constants,
+    kinds: Kinds,
 }
 
 impl Scenario {
@@ -82,61 +91,32 @@ impl Scenario {
                 "add `[agents.NAME]`; `defeater init` writes an example",
             );
         }
-        let globals = self.globals(mistakes);
-        let (scopes, machines): (Vec<_>, Vec<_>) =
-            self.agents.iter().map(|agent| agent::compile(agent, &globals, mistakes)).unzip();
+        let constants = Constants::new(&self, mistakes);
+        let trees: Vec<_> = self.agents.iter().map(|agent| Tree::new(agent, &self.protocols, mistakes)).collect();
+        let globals = Globals { kinds: Kinds::new(&self, &trees, &constants, mistakes), constants };
+        let compiled: Vec<_> = self
+            .agents
+            .iter()
+            .zip(trees)
+            .map(|(agent, tree)| agent::compile(agent, tree, &globals, mistakes))
+            .collect();
 
-        let observer = property::Observer { globals: &globals, agents: &scopes };
+        let observer = property::Observer { globals: &globals, agents: &compiled };
         let properties = observer.properties(&self.properties, mistakes);
-        let intruder = self.intruder.as_ref().and_then(|intruder| observer.intruder(intruder, mistakes));
-        let until = self.until.as_ref().and_then(|until| globals.params.duration(until, mistakes));
+        let network = self.network.as_ref().and_then(|network| observer.links(&network.0, mistakes));
+        let intruder = self.intruder.as_ref().and_then(|intruder| observer.links(&intruder.0, mistakes));
+        let alarm = self.intruder.as_ref().and_then(|intruder| observer.predicate(intruder.1.as_ref()?, mistakes));
+        let until = self.until.as_ref().and_then(|until| globals.constants.duration(until, mistakes));
+        let script = self.script.as_ref().map(|script| script::compile(script, &globals, &compiled, mistakes));
 
-        let Some(behaviours) = machines.into_iter().collect::<Option<Vec<_>>>().filter(|_| found.is_empty()) else {
+        let Some(behaviours) =
+            acquaintance::introduce(&self.agents, compiled, &globals, mistakes).filter(|_| found.is_empty())
+        else {
             return Err(found.into_errors(self.source.as_ref()));
         };
-        let schema = Schema {
-            name: self.name,
-            kinds: globals.kinds.to_vec(),
-            outlines: behaviours.iter().map(|machine| machine.outline.clone()).collect(),
-            agents: globals
-                .agents
-                .names()
-                .enumerate()
-                .map(|(outline, name)| AgentInfo { name: name.into(), outline })
-                .collect(),
-        };
-        let Self { about, settings, source, .. } = self;
-        Ok(Program {
-            system: Arc::new(System { schema, behaviours }),
-            about,
-            until,
-            properties,
-            intruder,
-            settings,
-            source,
-        })
-    }
-
-    fn globals(&self, mistakes: &mut Mistakes) -> Globals {
-        let params = Params::new(&self.params, &self.settings, mistakes);
-        let mut messages = Table::new("kind of message");
-        for (kind, declared) in &self.messages {
-            let mut fields = Fields::new("field");
-            for (name, domain) in declared {
-                fields.declare(name, params.ty(domain, name.site, mistakes), mistakes);
-            }
-            messages.declare(kind, fields, mistakes);
-        }
-        let mut agents = Table::new("agent");
-        for agent in &self.agents {
-            agents.declare(&agent.name, (), mistakes);
-        }
-        let field =
-            |(name, ty): (&String, &Option<Type>)| Field { name: name.into(), ty: ty.clone().unwrap_or(Type::Bool) };
-        let kind = |(name, fields): (&String, &Fields)| KindInfo {
-            name: name.into(),
-            fields: fields.entries.iter().map(field).collect(),
-        };
-        Globals { kinds: messages.entries.iter().map(kind).collect(), params, messages, agents }
+        let outlines = behaviours.iter().map(|machine| machine.outline.clone()).collect();
+        let schema = Schema { name: std::mem::take(&mut self.name), kinds: globals.kinds.infos.to_vec(), outlines };
+        let (system, Self { about, settings, source, .. }) = (Arc::new(System { schema, behaviours, script }), self);
+        Ok(Program { system, about, until, properties, network, intruder, alarm, settings, source })
     }
 }

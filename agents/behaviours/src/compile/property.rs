@@ -1,20 +1,21 @@
 //! Checks properties and the intruder, which look at the system from outside.
 
-use defeater_capture::{AgentId, Value};
+use defeater_capture::{BeliefId, Members, StateId};
 
-use super::agent::Locals;
-use super::defaults::unless_mistaken;
-use super::{Globals, Table};
+use super::agent::CompiledAgent;
+use super::{Globals, Table, unless_mistaken};
 use crate::declare::Formula;
+use crate::declare::property::Interference;
 use crate::diagnostic::{Mistakes, Word};
-use crate::expr::check::{Checker, Names, Sort, Typed};
-use crate::expr::{Expr, Place};
-use crate::{CheckedIntruder, CheckedProperty, Intruder, Link, Pattern, Property, Scope};
+use crate::expr::Expr;
+use crate::expr::check::{Checker, Group, Names, Typed};
+use crate::expr::sort::Sort;
+use crate::{CheckedLinks, CheckedProperty, Link, Pattern, Property, Scope};
 
 /// The names in force outside any agent.
 pub struct Observer<'a> {
     pub globals: &'a Globals,
-    pub agents: &'a [Locals],
+    pub agents: &'a [CompiledAgent],
 }
 
 impl Observer<'_> {
@@ -59,29 +60,23 @@ impl Observer<'_> {
             );
         }
         let within =
-            unless_mistaken(property.within.as_ref().map(|within| self.globals.params.duration(within, mistakes)));
+            unless_mistaken(property.within.as_ref().map(|within| self.globals.constants.duration(within, mistakes)));
         Some(CheckedProperty { name: name.text.clone(), pattern: pattern?, scope: scope?, within: within? })
     }
 
-    pub fn intruder(&self, intruder: &Intruder, mistakes: &mut Mistakes) -> Option<CheckedIntruder> {
+    pub fn links(&self, declared: &Interference, mistakes: &mut Mistakes) -> Option<CheckedLinks> {
+        let constants = &self.globals.constants;
         let link = |(ends, can): &([Word; 2], Vec<_>)| {
-            let [from, to] = ends.each_ref().map(|end| self.agent(end, mistakes).map(|(agent, _)| agent));
-            Some(Link { from: from?, to: to?, can: can.clone() })
+            let [from, to] = ends.each_ref().map(|end| constants.agents_named(end, mistakes));
+            Some(Link { from: from?.1, to: to?.1, can: can.clone() })
         };
-        let links = intruder.links.iter().filter_map(link).collect();
-        let alarm = unless_mistaken(intruder.alarm.as_ref().map(|alarm| self.predicate(alarm, mistakes)));
-        let Value::Whole(budget) = self.globals.params.value(&intruder.budget, Some(&Sort::Whole), mistakes)? else {
-            return None;
-        };
-        let budget = u32::try_from(budget).map_err(|_| {
-            mistakes.add(intruder.budget.site, format!("{budget} is not a budget"), "count operations from 0 up")
-        });
-        Some(CheckedIntruder { budget: budget.ok()?, links, alarm: alarm? })
+        let links = declared.links.iter().filter_map(link).collect();
+        Some(CheckedLinks { budget: constants.count(&declared.budget, 0, u32::MAX, mistakes)?, links })
     }
 
-    fn predicate(&self, predicate: &Formula, mistakes: &mut Mistakes) -> Option<Expr> {
+    pub fn predicate(&self, predicate: &Formula, mistakes: &mut Mistakes) -> Option<Expr> {
         let syntax = predicate.parse(mistakes)?;
-        Checker { names: self, mistakes }.expect(&syntax, &Sort::Bool)
+        Checker::new(self, mistakes).expect(&syntax, &Sort::Bool)
     }
 
     fn pair(&self, first: &Formula, second: &Formula, mistakes: &mut Mistakes) -> Option<[Expr; 2]> {
@@ -89,37 +84,71 @@ impl Observer<'_> {
         Some([first?, second?])
     }
 
-    fn agent(&self, name: &Word, mistakes: &mut Mistakes) -> Option<(AgentId, &Locals)> {
-        self.globals.agents.find(name, mistakes).map(|(agent, ())| (agent.into(), &self.agents[agent]))
+    /// The one agent or family that an expression about `name` can be speaking of.
+    fn owner(&self, members: Members, name: &Word, mistakes: &mut Mistakes) -> Option<&CompiledAgent> {
+        let position = self.globals.constants.groups.entries.values().position(|group| group.members == members);
+        if position.is_none() {
+            mistakes.add(
+                name.site,
+                format!("it is not clear whose {name} this is"),
+                "name one agent, or a member of one family",
+            );
+        }
+        self.agents.get(position?)
     }
 }
 
 impl Names for Observer<'_> {
-    fn name(&self, name: &Word, mistakes: &mut Mistakes) -> Typed {
-        let owner = self
-            .globals
-            .agents
-            .names()
-            .zip(self.agents)
-            .find(|(_, locals)| locals.beliefs.entries.contains_key(&name.text));
-        let Some((owner, _)) = owner else { return self.globals.params.name(name, mistakes) };
-        mistakes.add(
-            name.site,
-            format!("{name} needs its agent's name here"),
-            format!("did you mean `{owner}.{}`?", name.text),
-        );
-        None
+    fn value(&self, name: &Word, mistakes: &mut Mistakes) -> Option<Typed> {
+        Names::value(&self.globals.constants, name, mistakes)
     }
 
-    fn member(&self, owner: &Word, name: &Word, mistakes: &mut Mistakes) -> Typed {
-        let (agent, locals) = self.agent(owner, mistakes)?;
-        let (belief, (_, ty)) = locals.beliefs.find(name, mistakes)?;
-        Some((Expr::Read(Place::BeliefOf(agent, belief.into())), Sort::of(ty.as_ref()?)))
+    fn report_unknown(&self, name: &Word, mistakes: &mut Mistakes) {
+        let constants = &self.globals.constants;
+        match (
+            constants
+                .groups
+                .names()
+                .zip(self.agents)
+                .find(|(_, agent)| agent.beliefs.table.entries.contains_key(&name.text)),
+            name.split(),
+        ) {
+            (Some((owner, _)), _) => mistakes.add(
+                name.site,
+                format!("{name} needs its agent's name here"),
+                format!("did you mean `{owner}.{}`?", name.text),
+            ),
+            (None, Some((owner, _))) => mistakes.unknown("agent", &owner, constants.groups.names()),
+            (None, None) => mistakes.unknown("name", name, constants.groups.names().chain(constants.params.names())),
+        }
     }
 
-    fn in_state(&self, agent: &Word, state: &Word, mistakes: &mut Mistakes) -> Typed {
-        let (agent, locals) = self.agent(agent, mistakes)?;
-        let (state, _) = locals.states.find(state, mistakes)?;
-        Some((Expr::Read(Place::InState(agent, state.into())), Sort::Bool))
+    fn group(&self, name: &str) -> Option<&Group> {
+        self.globals.constants.group(name)
+    }
+
+    fn firsts(&self) -> Vec<u32> {
+        self.globals.constants.firsts()
+    }
+
+    fn belief_of(&self, owner: Members, name: &Word, mistakes: &mut Mistakes) -> Option<(BeliefId, Sort)> {
+        let beliefs = &self.owner(owner, name, mistakes)?.beliefs;
+        let (belief, declared) = beliefs.table.find(name, mistakes)?;
+        if belief >= beliefs.shared {
+            mistakes.add(
+                name.site,
+                format!("each conversation has a {name} of its own"),
+                "declare it in the agent's `vars`",
+            );
+        }
+        Some((belief.into(), Sort::of(declared.ty.as_ref()?)))
+    }
+
+    fn state_of(&self, owner: Members, name: &Word, mistakes: &mut Mistakes) -> Option<Option<StateId>> {
+        Some(
+            self.owner(owner, name, mistakes)
+                .and_then(|owner| owner.tree.states.find(name, mistakes))
+                .map(|(state, _)| state.into()),
+        )
     }
 }

@@ -4,7 +4,7 @@
 //! are legal, and the test agent reports them. A loose state is an error only when its name is so
 //! close to another's that a slip is far more likely.
 
-use defeater_capture::{Role, StateInfo};
+use defeater_capture::Role;
 
 use super::Table;
 use crate::declare::Fsm;
@@ -12,21 +12,17 @@ use crate::diagnostic::{Mistakes, Word, nearest};
 
 /// How a state is used.
 pub struct Uses {
-    first: Word,
+    pub first: Word,
     mentions: usize,
     entered: bool,
     left: bool,
-    role: Role,
+    pub role: Role,
 }
 
 impl Uses {
     fn is_loose(&self) -> bool {
         !self.entered || (!self.left && self.role == Role::Busy)
     }
-}
-
-pub fn infos(states: &Table<Uses>) -> Vec<StateInfo> {
-    states.entries.iter().map(|(name, uses)| StateInfo { name: name.into(), role: uses.role }).collect()
 }
 
 pub fn collect(fsm: &Fsm, mistakes: &mut Mistakes) -> Table<Uses> {
@@ -72,7 +68,8 @@ fn report_slips(fsm: &Fsm, states: &Table<Uses>, mistakes: &mut Mistakes) {
         let (name, text) = (&uses.first, uses.first.text.as_str());
         let others = || states.entries.values().filter(|other| other.first.text != text);
         // Of two loose names that are slips for each other, the rarer is blamed, or both if neither is.
-        let is_likelier = |other: &&Uses| !other.is_loose() || other.mentions >= uses.mentions;
+        let weight = |uses: &Uses| (uses.mentions, !uses.first.text.chars().any(char::is_uppercase));
+        let is_likelier = |other: &&Uses| !other.is_loose() || weight(other) >= weight(uses);
         let likely =
             others().filter(is_likelier).find(|other| is_slip(uses, other)).map(|other| other.first.text.as_str());
         let starts_nowhere =

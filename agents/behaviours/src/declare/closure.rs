@@ -6,12 +6,12 @@ use std::hash::{Hash, Hasher};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Once};
 
-use defeater_capture::{Decimal, Text, Value};
+use defeater_capture::{AgentId, AgentSet, Decimal, Members, Text, Value};
 
 use super::{Formula, Written};
-use crate::diagnostic::{Site, Word};
+use crate::diagnostic::Site;
 use crate::expr::Fault;
-use crate::expr::check::Sort;
+use crate::expr::{Operator, sort::Sort};
 
 /// A closure over the values of `reads`, which are beliefs or any other expressions.
 ///
@@ -24,14 +24,15 @@ use crate::expr::check::Sort;
 /// Transition::new("trip").when(rust(["volts", "msg.amps"], |volts: i64, amps: i64| volts * amps > 3_000));
 /// ```
 #[track_caller]
-pub fn rust<Arguments, F: Function<Arguments, N>, const N: usize>(reads: [&str; N], function: F) -> Formula {
+pub fn rust<Arguments, F: Callable<Arguments, N, Output: Answer>, const N: usize>(
+    reads: [&str; N],
+    function: F,
+) -> Formula {
     let site = Site::caller();
-    let (takes, gives) = F::sorts();
-    let closure = Closure { takes, gives, body: Box::new(move |values| function.call(values)) };
-    Formula {
-        written: Written::Rust(Arc::new(closure), reads.map(|read| Word { text: read.into(), site }).into()),
-        site,
-    }
+    let body = Box::new(move |values: &[Value]| function.call(values)?.into_value());
+    let closure = Arc::new(Closure { takes: F::takes(), gives: F::Output::sort(), body });
+    let reads = reads.map(|read| Formula { written: Written::Text(read.into()), site });
+    Formula { written: Written::Apply(Operator::Call(closure), reads.into()), site }
 }
 
 type Body = dyn Fn(&[Value]) -> Result<Value, String> + Send + Sync;
@@ -94,10 +95,11 @@ impl fmt::Debug for Closure {
     }
 }
 
-/// What a closure can take: `bool`, whole numbers, `f64`, [`Decimal`], `String` or [`Text`].
+/// What a closure can take: `bool`, whole numbers, `f64`, [`Decimal`], `String`, [`Text`], an [`AgentId`],
+/// an [`AgentSet`], or your own [`Content`](crate::Content).
 pub trait Argument: Sized {
     #[doc(hidden)]
-    const SORT: Sort;
+    fn sort() -> Sort;
     #[doc(hidden)]
     fn from_value(value: &Value) -> Option<Self>;
 }
@@ -105,27 +107,31 @@ pub trait Argument: Sized {
 /// What a closure can give: what it can take, `&'static str`, `()`, or a `Result` of one.
 pub trait Answer {
     #[doc(hidden)]
-    const SORT: Sort;
+    fn sort() -> Sort;
     #[doc(hidden)]
     fn into_value(self) -> Result<Value, String>;
 }
 
-/// A closure of `N` [`Argument`]s, up to eight, that gives an [`Answer`].
+/// A closure of `N` [`Argument`]s, up to eight.
 #[diagnostic::on_unimplemented(
     message = "this closure does not fit its list of reads",
     note = "give it one argument per read, each with its type written out: bool, i64, f64 or String"
 )]
-pub trait Function<Arguments, const N: usize>: Send + Sync + 'static {
+pub trait Callable<Arguments, const N: usize>: Send + Sync + 'static {
+    /// What it gives.
+    type Output;
     #[doc(hidden)]
-    fn sorts() -> (Vec<Sort>, Sort);
+    fn takes() -> Vec<Sort>;
     #[doc(hidden)]
-    fn call(&self, values: &[Value]) -> Result<Value, String>;
+    fn call(&self, values: &[Value]) -> Result<Self::Output, String>;
 }
 
 macro_rules! conversions {
     ($($($ty:ty),+: $sort:expr, $from:expr, $into:expr;)*) => {$($(
         impl Argument for $ty {
-            const SORT: Sort = $sort;
+            fn sort() -> Sort {
+                $sort
+            }
             fn from_value(value: &Value) -> Option<Self> {
                 let from: fn(&Value) -> Option<Self> = $from;
                 from(value)
@@ -133,10 +139,12 @@ macro_rules! conversions {
         }
 
         impl Answer for $ty {
-            const SORT: Sort = $sort;
+            fn sort() -> Sort {
+                $sort
+            }
             fn into_value(self) -> Result<Value, String> {
                 let into: fn(&Self) -> Option<Value> = $into;
-                into(&self).ok_or_else(|| format!("a closure gave {self}, which no belief can hold"))
+                into(&self).ok_or_else(|| format!("a closure gave {self:?}, which no belief can hold"))
             }
         }
     )+)*};
@@ -162,24 +170,34 @@ conversions! {
     String, Text: Sort::Text(None),
         |value| if let Value::Text(text) = value { Some(text.as_str().into()) } else { None },
         |text| Some(text.as_str().into());
+    AgentId: Sort::Agent(Members::ANYONE), |value| if let Value::Agent(agent) = value { Some(*agent) } else { None }, |agent| Some((*agent).into());
+    AgentSet: Sort::Set(Members::ANYONE),
+        |value| if let Value::Set(set) = value { Some(AgentSet::clone(set)) } else { None },
+        |set| Some(set.clone().into());
 }
 
 impl Answer for &'static str {
-    const SORT: Sort = Sort::Text(None);
+    fn sort() -> Sort {
+        Sort::Text(None)
+    }
     fn into_value(self) -> Result<Value, String> {
         Ok(self.into())
     }
 }
 
 impl Answer for () {
-    const SORT: Sort = Sort::Nothing;
+    fn sort() -> Sort {
+        Sort::Nothing
+    }
     fn into_value(self) -> Result<Value, String> {
         Ok(Value::Unknown)
     }
 }
 
 impl<T: Answer, E: Display> Answer for Result<T, E> {
-    const SORT: Sort = T::SORT;
+    fn sort() -> Sort {
+        T::sort()
+    }
     fn into_value(self) -> Result<Value, String> {
         self.map_err(|error| error.to_string())?.into_value()
     }
@@ -191,18 +209,21 @@ fn argument<A: Argument>(value: &Value) -> Result<A, String> {
 
 macro_rules! functions {
     ($($count:literal: $($argument:ident $at:literal)*;)*) => {$(
-        impl<Z, R: Answer, $($argument: Argument),*> Function<($($argument,)*), $count> for Z
+        impl<Z, R, $($argument: Argument),*> Callable<($($argument,)*), $count> for Z
         where
             Z: Fn($($argument),*) -> R + Send + Sync + 'static,
         {
-            fn sorts() -> (Vec<Sort>, Sort) {
-                (vec![$($argument::SORT),*], R::SORT)
+            type Output = R;
+
+            fn takes() -> Vec<Sort> {
+                vec![$(<$argument as Argument>::sort()),*]
             }
 
-            fn call(&self, _values: &[Value]) -> Result<Value, String> {
-                self($(argument::<$argument>(&_values[$at])?),*).into_value()
+            fn call(&self, _values: &[Value]) -> Result<R, String> {
+                Ok(self($(argument::<$argument>(&_values[$at])?),*))
             }
         }
+
     )*};
 }
 

@@ -1,19 +1,31 @@
 //! A scenario as declared, before any name is resolved. The file loader fills in the same types.
 
 mod agent;
+mod behaviour;
 pub mod closure;
+pub mod content;
 mod formula;
+mod message;
 pub mod property;
+pub mod task;
+mod transition;
 
 use defeater_capture::Value;
 
-pub use agent::{Agent, Fsm, Sequence, Transition};
-pub(crate) use agent::{Belief, Deed};
+pub use agent::Agent;
+pub(crate) use agent::{Belief, Root};
+pub(crate) use behaviour::Body;
+pub use behaviour::{Behaviour, Fsm, Parallel, Sequence};
 pub use formula::{Domain, Formula, Period};
 pub(crate) use formula::{Span, Values, Written};
-use property::{Intruder, Property};
+pub use message::{Fields, Payload};
+pub(crate) use message::{Kind, PERFORMATIVES};
+use property::{Intruder, Network, Property};
+pub(crate) use transition::Deed;
+pub use transition::Transition;
 
 use crate::diagnostic::{Mistakes, Site, Source, Word};
+use crate::protocols::Protocol;
 
 /// Agents, their messages, and what is asked of them.
 ///
@@ -25,13 +37,27 @@ pub struct Scenario {
     pub(crate) about: String,
     pub(crate) params: Vec<(Word, Value)>,
     pub(crate) settings: Vec<(String, String)>,
-    pub(crate) messages: Vec<(Word, Vec<(Word, Domain)>)>,
+    pub(crate) messages: Vec<Kind>,
+    pub(crate) protocols: Vec<Protocol>,
+    pub(crate) services: Vec<(Word, Fields)>,
     pub(crate) agents: Vec<Agent>,
     pub(crate) properties: Vec<(Word, Property)>,
+    pub(crate) network: Option<Network>,
     pub(crate) intruder: Option<Intruder>,
     pub(crate) until: Option<Period>,
+    pub(crate) script: Option<Vec<ScriptEntry>>,
     pub(crate) source: Option<Source>,
     pub(crate) mistakes: Mistakes,
+}
+
+/// One thing that the environment does.
+#[derive(Clone, Debug)]
+pub(crate) struct ScriptEntry {
+    pub at: Period,
+    pub to: Word,
+    pub tell: Vec<(Word, Formula)>,
+    /// A message as an action writes it, such as `ping(n = 1)`.
+    pub send: Option<Word>,
 }
 
 impl Scenario {
@@ -41,9 +67,8 @@ impl Scenario {
     }
 
     /// A line about it, for reports.
-    pub fn about(mut self, about: &str) -> Self {
-        self.about = about.into();
-        self
+    pub fn about(self, about: &str) -> Self {
+        Self { about: about.into(), ..self }
     }
 
     /// A named constant, which expressions, ranges and durations can use.
@@ -59,22 +84,34 @@ impl Scenario {
         self
     }
 
-    /// A kind of message with no fields.
+    /// A kind of message.
     #[track_caller]
-    pub fn signal(self, kind: &str) -> Self {
-        self.message::<Domain>(kind, [])
-    }
-
-    /// A kind of message, with the name and type of each field.
-    #[track_caller]
-    pub fn message<'a, D: Into<Domain>>(mut self, kind: &str, fields: impl IntoIterator<Item = (&'a str, D)>) -> Self {
-        let site = Site::caller();
-        let fields = fields.into_iter().map(|(name, domain)| (Word { text: name.into(), site }, domain.into()));
-        self.messages.push((Word::here(kind), fields.collect()));
+    pub fn message(mut self, kind: &str, fields: impl Into<Fields>) -> Self {
+        self.messages.push(Kind { name: Word::here(kind), performative: None, fields: fields.into() });
         self
     }
 
-    /// An agent.
+    /// A kind of message that is this FIPA performative, such as `"request"`.
+    #[track_caller]
+    pub fn message_as(mut self, kind: &str, performative: &str, fields: impl Into<Fields>) -> Self {
+        self.messages.push(Kind::new(Word::here(kind), performative, fields.into().0));
+        self
+    }
+
+    /// A protocol, which brings its own kinds of message.
+    pub fn protocol(mut self, protocol: Protocol) -> Self {
+        self.protocols.push(protocol);
+        self
+    }
+
+    /// A service that agents can register under, with its properties.
+    #[track_caller]
+    pub fn service(mut self, name: &str, properties: impl Into<Fields>) -> Self {
+        self.services.push((Word::here(name), properties.into()));
+        self
+    }
+
+    /// An agent, or a family.
     pub fn agent(mut self, agent: Agent) -> Self {
         self.agents.push(agent);
         self
@@ -87,16 +124,41 @@ impl Scenario {
         self
     }
 
+    /// What can go wrong with its links by accident.
+    pub fn network(self, network: Network) -> Self {
+        Self { network: Some(network), ..self }
+    }
+
     /// The intruder.
-    pub fn intruder(mut self, intruder: Intruder) -> Self {
-        self.intruder = Some(intruder);
-        self
+    pub fn intruder(self, intruder: Intruder) -> Self {
+        Self { intruder: Some(intruder), ..self }
     }
 
     /// The last instant of a run.
     #[track_caller]
-    pub fn until(mut self, until: impl Into<Period>) -> Self {
-        self.until = Some(until.into());
+    pub fn until(self, until: impl Into<Period>) -> Self {
+        Self { until: Some(until.into()), ..self }
+    }
+
+    /// Adds to the script: from this time on, a fact or an input of an agent or a family has this value.
+    #[track_caller]
+    pub fn tell_at(mut self, at: impl Into<Period>, agent: &str, belief: &str, value: impl Into<Value>) -> Self {
+        let tell = vec![(Word::here(belief), Formula::from(value.into()))];
+        self.script.get_or_insert_default().push(ScriptEntry {
+            at: at.into(),
+            to: Word::here(agent),
+            tell,
+            send: None,
+        });
+        self
+    }
+
+    /// Adds to the script: at this time, an agent or a family is sent a message such as `"ping(n = 1)"`.
+    #[track_caller]
+    pub fn send_at(mut self, at: impl Into<Period>, agent: &str, message: &str) -> Self {
+        let entry =
+            ScriptEntry { at: at.into(), to: Word::here(agent), tell: Vec::new(), send: Some(Word::here(message)) };
+        self.script.get_or_insert_default().push(entry);
         self
     }
 }

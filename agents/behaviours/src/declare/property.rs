@@ -116,39 +116,63 @@ impl Operation {
     ];
 }
 
+/// Links, what can be done to each, and how many operations there may be in one run.
+#[derive(Clone, Debug)]
+pub(crate) struct Interference {
+    pub budget: Formula,
+    pub links: Vec<([Word; 2], Vec<Operation>)>,
+}
+
+/// What can go wrong with links by accident. It is checked when the scenario is built; no verb lets it act yet.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Network(pub(crate) Interference);
+
 /// A man in the middle. It is checked when the scenario is built; no verb lets it act yet.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Intruder {
-    pub(crate) budget: Formula,
-    pub(crate) links: Vec<([Word; 2], Vec<Operation>)>,
-    pub(crate) alarm: Option<Formula>,
+pub struct Intruder(pub(crate) Interference, pub(crate) Option<Formula>);
+
+macro_rules! link_methods {
+    () => {
+        /// Adds the links from one agent or family to another.
+        #[track_caller]
+        pub fn link(mut self, from: &str, to: &str, can: &[Operation]) -> Self {
+            let site = Site::caller();
+            self.0.links.push(([from, to].map(|agent| Word { text: agent.into(), site }), can.into()));
+            self
+        }
+
+        /// Adds the links in both directions.
+        #[track_caller]
+        pub fn between(self, one: &str, other: &str, can: &[Operation]) -> Self {
+            self.link(one, other, can).link(other, one, can)
+        }
+    };
+}
+
+impl Network {
+    /// A network that may have this many faults in one run.
+    #[track_caller]
+    pub fn new(faults: impl Into<Formula>) -> Self {
+        Self(Interference { budget: faults.into(), links: Vec::new() })
+    }
+
+    link_methods!();
 }
 
 impl Intruder {
     /// An intruder that may do `budget` operations in one run.
     #[track_caller]
     pub fn new(budget: impl Into<Formula>) -> Self {
-        Self { budget: budget.into(), links: Vec::new(), alarm: None }
+        Self(Interference { budget: budget.into(), links: Vec::new() }, None)
     }
 
-    /// Puts it on the link from one agent to another.
-    #[track_caller]
-    pub fn link(mut self, from: &str, to: &str, can: &[Operation]) -> Self {
-        let site = Site::caller();
-        self.links.push(([from, to].map(|agent| Word { text: agent.into(), site }), can.into()));
-        self
-    }
-
-    /// Puts it on the links in both directions.
-    #[track_caller]
-    pub fn between(self, one: &str, other: &str, can: &[Operation]) -> Self {
-        self.link(one, other, can).link(other, one, can)
-    }
+    link_methods!();
 
     /// What is true once the system has noticed it.
     #[track_caller]
     pub fn alarm(self, predicate: impl Into<Formula>) -> Self {
-        Self { alarm: Some(predicate.into()), ..self }
+        Self(self.0, Some(predicate.into()))
     }
 }

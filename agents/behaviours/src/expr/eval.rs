@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
-use defeater_capture::{Decimal, Text, Value};
+use defeater_capture::{AgentId, Decimal, Members, Text, Value};
 use smallvec::SmallVec;
 
-use super::{Arithmetic, Comparison, Expr, Operator, Place};
+use super::{Arithmetic, Comparison, Expr, Operator, Place, Quantifier};
 
 /// Why an expression or an action failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,8 +54,8 @@ impl Expr {
 
 fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value) -> Evaluated {
     Ok(match operator {
-        Operator::All => junction(false, operands, read)?,
-        Operator::Any => junction(true, operands, read)?,
+        Operator::All => junction(false, operands.iter().map(|operand| operand.eval(read)))?,
+        Operator::Any => junction(true, operands.iter().map(|operand| operand.eval(read)))?,
         Operator::Not => match operands[0].eval(read)? {
             Value::Bool(truth) => Value::Bool(!truth),
             _ => Value::Unknown,
@@ -73,6 +73,12 @@ fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value)
         Operator::Among => known(operands, read)?.map_or(Value::Unknown, |values| {
             Value::Bool(values[1..].iter().any(|value| compare(&values[0], value).is_eq()))
         }),
+        Operator::Collection(operation) => {
+            known(operands, read)?.map_or(Ok(Value::Unknown), |values| operation.of(&values))?
+        }
+        Operator::Quantify(quantifier, family) => quantify(*quantifier, *family, &operands[0], read)?,
+        Operator::BeliefOf(belief) => of_agent(operands[0].eval(read)?, |agent| read(Place::BeliefOf(agent, *belief))),
+        Operator::InState(state) => of_agent(operands[0].eval(read)?, |agent| read(Place::InState(agent, *state))),
         Operator::Call(closure) => known(operands, read)?.map_or(Ok(Value::Unknown), |values| closure.call(&values))?,
     })
 }
@@ -90,11 +96,30 @@ fn binary(
     }
 }
 
+fn of_agent(agent: Value, read: impl Fn(AgentId) -> Value) -> Value {
+    if let Value::Agent(agent) = agent { read(agent) } else { Value::Unknown }
+}
+
+/// Takes `read` by `dyn`, or each level of nesting would be compiled afresh without end.
+fn quantify(quantifier: Quantifier, family: Members, condition: &Expr, read: &dyn Fn(Place) -> Value) -> Evaluated {
+    let at = |member: AgentId| {
+        condition.eval(&|place| if place == Place::Member(family.first) { member.into() } else { read(place) })
+    };
+    match quantifier {
+        Quantifier::Any | Quantifier::All => junction(quantifier == Quantifier::Any, family.iter().map(at)),
+        Quantifier::Count => family.iter().map(at).try_fold(Value::Whole(0), |count, truth| match (count, truth?) {
+            (Value::Whole(count), Value::Bool(truth)) => Ok(Value::Whole(count + i64::from(truth))),
+            _ => Ok(Value::Unknown),
+        }),
+    }
+}
+
 /// `or` if `decisive` is true, `and` if it is false.
-fn junction(decisive: bool, operands: &[Expr], read: &impl Fn(Place) -> Value) -> Evaluated {
+#[inline(always)]
+fn junction(decisive: bool, operands: impl Iterator<Item = Evaluated>) -> Evaluated {
     let mut result = Ok(Value::Bool(!decisive));
     for operand in operands {
-        match operand.eval(read) {
+        match operand {
             Ok(Value::Bool(truth)) if truth == decisive => return Ok(Value::Bool(decisive)),
             Ok(Value::Bool(_)) => {}
             Ok(_) => result = Ok(Value::Unknown),
@@ -123,7 +148,9 @@ fn known(operands: &[Expr], read: &impl Fn(Place) -> Value) -> Result<Option<Sma
 pub fn compare(left: &Value, right: &Value) -> Ordering {
     match (left, right) {
         (Value::Whole(left), Value::Whole(right)) => left.cmp(right),
-        (Value::Whole(_) | Value::Decimal(_), _) => left.billionths().cmp(&right.billionths()),
+        (Value::Whole(_) | Value::Decimal(_), Value::Whole(_) | Value::Decimal(_)) => {
+            left.billionths().cmp(&right.billionths())
+        }
         _ => left.cmp(right),
     }
 }
@@ -143,8 +170,8 @@ impl Comparison {
 }
 
 impl Arithmetic {
-    #[inline]
-    fn of(self, left: &Value, right: &Value) -> Evaluated {
+    #[inline(always)]
+    pub(super) fn of(self, left: &Value, right: &Value) -> Evaluated {
         let result = match (left, right) {
             (Value::Whole(left), Value::Whole(right)) => self
                 .scaled((*left).into(), (*right).into(), 1)

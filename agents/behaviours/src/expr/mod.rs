@@ -1,15 +1,19 @@
 //! Three-valued expressions: read, type-checked, and evaluated.
 
 pub(crate) mod check;
+mod collection;
 mod eval;
 pub(crate) mod parse;
+pub(crate) mod sort;
+pub(crate) mod statement;
 mod token;
 
 use std::sync::Arc;
 
-use defeater_capture::{AgentId, BeliefId, KindId, StateId, Value};
+use defeater_capture::{AgentId, BeliefId, KindId, Members, StateId, Value};
 
 pub use crate::declare::closure::Closure;
+pub use collection::Collection;
 pub use eval::{Fault, Truth, compare};
 
 /// Something that an expression reads.
@@ -19,6 +23,12 @@ pub enum Place {
     Belief(BeliefId),
     /// A field, by position, of the message being decided on.
     Field(KindId, usize),
+    /// The sender of that message.
+    Sender,
+    /// The agent itself.
+    Me,
+    /// The member that a quantifier is at, in the family with this first id.
+    Member(u32),
     /// In a property: a belief of any agent.
     BeliefOf(AgentId, BeliefId),
     /// In a property: whether an agent is in a state.
@@ -69,6 +79,23 @@ pub enum Operator {
     Abs,
     /// A Rust closure of all of them.
     Call(Arc<Closure>),
+    /// An operation on agents, sets, maps or records.
+    Collection(Collection),
+    /// One condition, over each member of a family.
+    Quantify(Quantifier, Members),
+    /// In a property: this belief of one agent.
+    BeliefOf(BeliefId),
+    /// In a property: whether one agent is in this state.
+    InState(StateId),
+}
+
+/// `any`, `all` or `count`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Quantifier {
+    Any,
+    All,
+    Count,
 }
 
 /// An expression whose names are resolved and whose types agree.
@@ -93,6 +120,11 @@ impl Expr {
         Self::Apply(Operator::Arithmetic(arithmetic), [left, right].into())
     }
 
+    /// An operation on agents, sets, maps or records.
+    pub fn collection(operation: Collection, operands: impl Into<Box<[Self]>>) -> Self {
+        Self::Apply(Operator::Collection(operation), operands.into())
+    }
+
     /// Its operands.
     pub fn operands(&self) -> &[Expr] {
         if let Self::Apply(_, operands) = self { operands } else { &[] }
@@ -110,7 +142,8 @@ impl Expr {
 
     /// Each place that it reads, as often as it reads it.
     pub fn reads(&self) -> impl Iterator<Item = Place> {
-        self.parts().filter_map(|part| if let Self::Read(place) = part { Some(*place) } else { None })
+        let places = self.parts().filter_map(|part| if let Self::Read(place) = part { Some(*place) } else { None });
+        places.filter(|place| !matches!(place, Place::Member(_)))
     }
 
     /// Each of the agent's beliefs that it reads.
@@ -134,7 +167,7 @@ impl Expr {
             Self::Apply(Operator::Arithmetic(Arithmetic::Divide | Arithmetic::Remainder), operands) => {
                 !matches!(&operands[1], Self::Constant(divisor) if divisor.billionths() != Some(0))
             }
-            other => matches!(other, Self::Apply(Operator::Call(_), _)),
+            other => matches!(other, Self::Apply(Operator::Call(_) | Operator::Collection(Collection::Nth(_)), _)),
         })
     }
 
@@ -154,6 +187,14 @@ impl Expr {
 pub fn negated(guard: &str) -> String {
     let is_name = |text: &str| text.chars().all(|letter| letter == '.' || unicode_ident::is_xid_continue(letter));
     let guard = guard.trim();
+    if let [left, sign, right] = guard.split_whitespace().collect::<Vec<_>>()[..] {
+        let opposites = [("<", ">="), (">=", "<"), (">", "<="), ("<=", ">"), ("==", "!="), ("!=", "==")];
+        if let Some((_, opposite)) =
+            opposites.into_iter().find(|(known, _)| *known == sign && !guard.contains(['(', ')']))
+        {
+            return format!("{left} {opposite} {right}");
+        }
+    }
     match guard.strip_prefix("not ").map(str::trim) {
         Some(name) if is_name(name) => name.into(),
         _ if is_name(guard) => format!("not {guard}"),

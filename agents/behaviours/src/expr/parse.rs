@@ -1,4 +1,4 @@
-//! The grammar of expressions and actions.
+//! The grammar of expressions.
 
 use std::ops::Range;
 
@@ -29,11 +29,14 @@ pub struct Syntax {
 #[derive(Clone, Debug)]
 pub enum Form {
     Literal(Value),
+    /// It may have dots in it: `msg.field`, `fetch.count`, `agent.belief`.
     Name(Word),
-    /// `msg.field` or `agent.belief`
-    Member(Word, Word),
-    /// `agent in state`
-    InState(Box<Syntax>, Word),
+    /// `rm[0].belief`
+    Member(Box<Syntax>, Word),
+    /// `family[position]` or `map[agent]`
+    Index(Box<[Syntax; 2]>),
+    /// `agent in set` or `agent in state`
+    In(Box<[Syntax; 2]>),
     Function(Word, Vec<Syntax>),
     Apply(Operator, Vec<Syntax>),
 }
@@ -42,44 +45,46 @@ impl Syntax {
     pub fn new(form: Form, site: Site) -> Self {
         Self { form, site, span: 0..0, height: 1 }
     }
+
+    pub fn operands(&self) -> &[Syntax] {
+        self.form.operands()
+    }
+
+    /// Whether it is true or false by its very form.
+    pub fn is_condition(&self) -> bool {
+        use Operator::*;
+        matches!(self.form, Form::In(_) | Form::Apply(Not | All | Any | Compare(_) | Among, _))
+    }
 }
 
-/// An action as written, with its expressions in the form `E`.
-#[derive(Clone, Debug)]
-pub enum Statement<E> {
-    Assign(Word, E),
-    /// Without a receiver, a reply.
-    Send {
-        kind: Word,
-        fields: Vec<(Word, E)>,
-        to: Option<Word>,
-    },
-    Forget(Word),
-    /// Evaluates a closure, which may fail.
-    Run(E),
+impl Form {
+    fn operands(&self) -> &[Syntax] {
+        match self {
+            Self::Literal(_) | Self::Name(_) => &[],
+            Self::Member(owner, _) => std::slice::from_ref(owner),
+            Self::Index(parts) | Self::In(parts) => &parts[..],
+            Self::Function(_, operands) | Self::Apply(_, operands) => operands,
+        }
+    }
 }
 
 pub fn expression(source: &Word, mistakes: &mut Mistakes) -> Option<Syntax> {
     Parser::whole(source, mistakes, Parser::expression)
 }
 
-pub fn statement(source: &Word, mistakes: &mut Mistakes) -> Option<Statement<Syntax>> {
-    Parser::whole(source, mistakes, Parser::statement)
-}
+pub(super) type Parsed<T = Syntax> = Result<T, Slip>;
 
-type Parsed<T = Syntax> = Result<T, Slip>;
-
-struct Parser<'a> {
-    source: &'a Word,
-    token: Token<'a>,
-    span: Range<usize>,
+pub(super) struct Parser<'a> {
+    pub(super) source: &'a Word,
+    pub(super) token: Token<'a>,
+    pub(super) span: Range<usize>,
     /// Where the token before this one ended.
-    consumed: usize,
+    pub(super) consumed: usize,
     nesting: usize,
 }
 
 impl<'a> Parser<'a> {
-    fn whole<T>(source: &'a Word, mistakes: &mut Mistakes, rule: fn(&mut Self) -> Parsed<T>) -> Option<T> {
+    pub(super) fn whole<T>(source: &'a Word, mistakes: &mut Mistakes, rule: fn(&mut Self) -> Parsed<T>) -> Option<T> {
         let mut parser = Self { source, token: Token::End, span: 0..0, consumed: 0, nesting: 0 };
         let parsed = parser.advance().and_then(|()| rule(&mut parser)).and_then(|parsed| match parser.token {
             Token::End => Ok(parsed),
@@ -91,32 +96,7 @@ impl<'a> Parser<'a> {
         parsed.map_err(|slip| mistakes.add(source.site.within(&slip.span), slip.message, slip.help)).ok()
     }
 
-    fn statement(&mut self) -> Parsed<Statement<Syntax>> {
-        const FORMS: &str = "write `x = …`, `send kind(field = …) to agent`, `reply kind(…)` or `forget fact`";
-        let (first_span, first) = (self.span.clone(), self.word("an action")?);
-        if self.eat("=")? {
-            return Ok(Statement::Assign(first, self.expression()?));
-        }
-        match first.text.as_str() {
-            "forget" => Ok(Statement::Forget(self.word("a fact")?)),
-            "send" | "reply" => {
-                let kind = self.word("a kind of message")?;
-                let field = |parser: &mut Self| {
-                    let name = parser.word("a field")?;
-                    parser.expect("=")?;
-                    Ok((name, parser.expression()?))
-                };
-                let fields = if self.eat("(")? { self.list(")", field)? } else { Vec::new() };
-                let to = (first.text == "send")
-                    .then(|| self.expect("to").and_then(|()| self.word("an agent")))
-                    .transpose()?;
-                Ok(Statement::Send { kind, fields, to })
-            }
-            _ => Err(Slip::new(first_span, format!("{first} does not begin an action"), FORMS)),
-        }
-    }
-
-    fn expression(&mut self) -> Parsed {
+    pub(super) fn expression(&mut self) -> Parsed {
         self.nested(|parser| {
             parser.junction("or", Operator::Any, |parser| parser.junction("and", Operator::All, Self::negation))
         })
@@ -159,7 +139,7 @@ impl<'a> Parser<'a> {
         } else if self.eat("[")? {
             Form::Apply(Operator::Among, std::iter::once(left).chain(self.list("]", Self::expression)?).collect())
         } else {
-            Form::InState(Box::new(left), self.word("a list such as `[1, 2]`, or a state")?)
+            Form::In(Box::new([left, self.sum()?]))
         };
         if self.comparison_sign().is_some() {
             return Err(Slip::new(self.span.clone(), "comparisons do not chain", "write `a < b and b < c`"));
@@ -190,6 +170,21 @@ impl<'a> Parser<'a> {
     }
 
     fn term(&mut self) -> Parsed {
+        let (start, mut term) = (self.span.start, self.atom()?);
+        loop {
+            let form = if self.eat("[")? {
+                let key = self.expression()?;
+                self.expect("]").map(|()| Form::Index(Box::new([term, key])))?
+            } else if self.eat(".")? {
+                Form::Member(Box::new(term), self.path("a name")?)
+            } else {
+                return Ok(term);
+            };
+            term = self.node(start, form)?;
+        }
+    }
+
+    fn atom(&mut self) -> Parsed {
         let start = self.span.start;
         let form = match self.token.clone() {
             Token::Literal(value) => self.advance().map(|()| Form::Literal(value))?,
@@ -205,20 +200,38 @@ impl<'a> Parser<'a> {
             }
             Token::Plain("and" | "or" | "not" | "in") => return Err(self.expected("a value")),
             _ => {
-                let name = self.word("a value")?;
-                if self.eat(".")? {
-                    Form::Member(name, self.word("a name")?)
-                } else if self.eat("(")? {
-                    Form::Function(name, self.list(")", Self::expression)?)
-                } else {
-                    Form::Name(name)
-                }
+                let name = self.path("a value")?;
+                if self.eat("(")? { Form::Function(name, self.list(")", Self::expression)?) } else { Form::Name(name) }
             }
         };
         self.node(start, form)
     }
 
-    fn list<T>(&mut self, closing: &str, item: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    /// One or more items with commas between them.
+    pub(super) fn items<T>(&mut self, item: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",")? {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Words with dots between them.
+    pub(super) fn path(&mut self, what: &str) -> Parsed<Word> {
+        let (start, mut path) = (self.span.start, self.word(what)?);
+        while self.eat(".")? {
+            path.text += ".";
+            path.text += &self.word("a name")?.text;
+            path.site = self.source.site.within(&(start..self.consumed));
+        }
+        Ok(path)
+    }
+
+    pub(super) fn excerpt(&self, span: Range<usize>) -> Word {
+        Word { site: self.source.site.within(&span), text: self.source.text[span].trim().into() }
+    }
+
+    pub(super) fn list<T>(&mut self, closing: &str, item: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         while self.token != Token::Plain(closing) {
             items.push(item(self)?);
@@ -230,7 +243,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A name, or quoted text for one that holds spaces or signs.
-    fn word(&mut self, what: &str) -> Parsed<Word> {
+    pub(super) fn word(&mut self, what: &str) -> Parsed<Word> {
         let text = match &self.token {
             Token::Plain(name) if is_name(name) => name.to_string(),
             Token::Literal(Value::Text(text)) => text.to_string(),
@@ -252,13 +265,7 @@ impl<'a> Parser<'a> {
     }
 
     fn node(&self, start: usize, form: Form) -> Parsed {
-        let height = 1 + match &form {
-            Form::Apply(_, operands) | Form::Function(_, operands) => {
-                operands.iter().map(|operand| operand.height).max().unwrap_or(0)
-            }
-            Form::InState(agent, _) => agent.height,
-            _ => 0,
-        };
+        let height = 1 + form.operands().iter().map(|operand| operand.height).max().unwrap_or(0);
         if height > MOST_HEIGHT {
             let message = format!("this expression is more than {MOST_HEIGHT} operations deep");
             return Err(Slip::new(self.span.clone(), message, "split it, keeping parts in vars"));
@@ -271,17 +278,17 @@ impl<'a> Parser<'a> {
         signs.iter().find(|(sign, _)| self.token == Token::Plain(sign)).map(|(_, meaning)| *meaning)
     }
 
-    fn eat(&mut self, sign: &str) -> Parsed<bool> {
+    pub(super) fn eat(&mut self, sign: &str) -> Parsed<bool> {
         let found = self.token == Token::Plain(sign);
         if found { self.advance().map(|()| true) } else { Ok(false) }
     }
 
-    fn expect(&mut self, sign: &str) -> Parsed<()> {
+    pub(super) fn expect(&mut self, sign: &str) -> Parsed<()> {
         if self.eat(sign)? { Ok(()) } else { Err(self.expected(&format!("`{sign}`"))) }
     }
 
     fn expected(&self, what: &str) -> Slip {
-        let found = Word { text: self.source.text[self.span.clone()].into(), site: Site::Nowhere };
+        let found = self.excerpt(self.span.clone());
         let lowercase = found.text.to_lowercase();
         let (found, help) = match self.token {
             Token::End => ("the end".into(), format!("add {what}")),
@@ -293,7 +300,7 @@ impl<'a> Parser<'a> {
         Slip::new(self.span.clone(), format!("expected {what}, found {found}"), help)
     }
 
-    fn advance(&mut self) -> Parsed<()> {
+    pub(super) fn advance(&mut self) -> Parsed<()> {
         self.consumed = self.span.end;
         (self.token, self.span) = token::next(&self.source.text, self.consumed)?;
         Ok(())

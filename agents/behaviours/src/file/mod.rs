@@ -1,7 +1,9 @@
 //! Scenario files.
 
 mod agent;
+mod behaviour;
 mod property;
+mod protocol;
 mod reader;
 
 use std::fs::File;
@@ -12,7 +14,7 @@ use defeater_capture::{Text, Type, Value};
 use toml::de::DeValue;
 
 use crate::Scenario;
-use crate::declare::{Domain, Values};
+use crate::declare::{Domain, Fields, Kind, ScriptEntry, Values};
 use crate::diagnostic::{Mistakes, Site, Source, Word, nearest};
 use reader::{Node, Reader, site};
 
@@ -78,9 +80,23 @@ impl<'a> Reader<'a> {
     }
 
     fn scenario(&mut self, root: Node<'a>, scenario: &mut Scenario) {
-        let keys = ["version", "name", "about", "params", "messages", "agents", "properties", "intruder", "run"];
-        let Some([version, name, about, params, messages, agents, properties, intruder, run]) =
-            self.keys(root, keys, &["network"])
+        let keys = [
+            "version",
+            "name",
+            "about",
+            "params",
+            "messages",
+            "protocols",
+            "services",
+            "agents",
+            "properties",
+            "network",
+            "intruder",
+            "run",
+        ];
+        let Some(
+            [version, name, about, params, messages, protocols, services, agents, properties, network, intruder, run],
+        ) = self.keys(root, keys)
         else {
             return;
         };
@@ -100,10 +116,11 @@ impl<'a> Reader<'a> {
         for (name, value) in self.entries(params) {
             scenario.params.push((name, self.value(value).unwrap_or_default()));
         }
-        for (kind, fields) in self.entries(messages) {
-            let fields = self.entries(fields).into_iter().map(|(name, ty)| (name, self.domain(ty)));
-            scenario.messages.push((kind, fields.collect()));
-        }
+        scenario.messages = self.entries(messages).into_iter().map(|(name, kind)| self.kind(name, kind)).collect();
+        scenario.protocols =
+            self.entries(protocols).into_iter().filter_map(|(name, node)| self.protocol(name, node)).collect();
+        scenario.services =
+            self.entries(services).into_iter().map(|(name, properties)| (name, self.fields(properties))).collect();
         scenario.agents = self.entries(agents).into_iter().map(|(name, agent)| self.agent(name, agent)).collect();
         scenario.properties = self
             .entries(properties)
@@ -111,12 +128,39 @@ impl<'a> Reader<'a> {
             .filter_map(|(name, node)| Some((name, self.property(node)?)))
             .collect();
         scenario.intruder = intruder.and_then(|intruder| self.intruder(intruder));
-        scenario.until =
-            run.and_then(|run| self.keys(run, ["until"], &["script"])).and_then(|[until]| self.period(until));
+        scenario.network = network.and_then(|network| self.network(network));
+        let [until, script] = run.and_then(|run| self.keys(run, ["until", "script"])).unwrap_or_default();
+        scenario.until = self.period(until);
+        scenario.script =
+            script.map(|script| self.list(script).into_iter().filter_map(|entry| self.script_entry(entry)).collect());
+    }
+
+    fn script_entry(&mut self, node: Node<'a>) -> Option<ScriptEntry> {
+        let [at, to, tell, send] = self.keys(node, ["at", "to", "tell", "send"])?;
+        let [at, to, _] = [("at", at), ("to", to), ("tell` or `send", tell.or(send))]
+            .map(|(key, value)| self.required(node, key, value));
+        let tell =
+            self.entries(tell).into_iter().filter_map(|(name, value)| Some((name, self.literal(value)?))).collect();
+        let (at, to, send) = (self.period(at), self.word(to), self.word(send));
+        Some(ScriptEntry { at: at?, to: to?, tell, send })
+    }
+
+    fn kind(&mut self, name: Word, node: Node<'a>) -> Kind {
+        // A field may be called `performative` too, but then its value is a type.
+        let is_performative = |(key, value): &(Word, Node)| {
+            key.text == "performative" && value.get_ref().as_str().is_some_and(|text| !["bool", "text"].contains(&text))
+        };
+        let (performative, fields): (Vec<_>, Vec<_>) = self.entries(node).into_iter().partition(is_performative);
+        let fields = Fields(fields.into_iter().map(|(name, ty)| (name, self.domain(ty))).collect());
+        Kind { name, performative: self.word(performative.first().map(|(_, value)| *value)), fields }
+    }
+
+    fn fields(&mut self, node: impl Into<Option<Node<'a>>>) -> Fields {
+        Fields(self.entries(node).into_iter().map(|(name, ty)| (name, self.domain(ty))).collect())
     }
 
     fn domain(&mut self, node: Node<'a>) -> Domain {
-        const TYPES: &str = r#""bool", "text", a list of names, or `{ min = 0, max = 9 }`"#;
+        const TYPES: &str = r#""bool", "text", a list of names, `{ min = 0, max = 9 }`, `{ agent = "family" }` or `{ set = "family" }`"#;
         let domain = match node.get_ref() {
             DeValue::String(name) if name == "bool" => Some(Type::Bool.into()),
             DeValue::String(name) if name == "text" => Some(Type::Text.into()),
@@ -129,6 +173,14 @@ impl<'a> Reader<'a> {
             DeValue::Array(_) => {
                 Some(Type::Names(self.words(node).into_iter().map(|name| Text::from(name.text)).collect()).into())
             }
+            DeValue::Table(table) if table.contains_key("agent") => self
+                .keys(node, ["agent"])
+                .and_then(|[family]| self.word(family))
+                .map(|family| Domain(Values::Agent(family))),
+            DeValue::Table(table) if table.contains_key("set") => self
+                .keys(node, ["set"])
+                .and_then(|[family]| self.word(family))
+                .map(|family| Domain(Values::Set(family))),
             DeValue::Table(_) => self.range(node),
             _ => self.wrong(node, &format!("a type: {TYPES}")),
         };
@@ -136,7 +188,7 @@ impl<'a> Reader<'a> {
     }
 
     fn range(&mut self, node: Node<'a>) -> Option<Domain> {
-        let [min, max, step] = self.keys(node, ["min", "max", "step"], &[])?;
+        let [min, max, step] = self.keys(node, ["min", "max", "step"])?;
         let [min, max] = [("min", min), ("max", max)]
             .map(|(key, end)| self.required(node, key, end).and_then(|end| self.formula(end)));
         let step = if step.is_some() { self.formula(step)? } else { 1.into() };

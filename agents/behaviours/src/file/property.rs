@@ -1,8 +1,9 @@
-//! The `[properties]` and `[intruder]` tables of a scenario file.
+//! The `[properties]`, `[network]` and `[intruder]` tables of a scenario file.
 
 use super::reader::{Node, Reader, site};
 use crate::declare::Formula;
-use crate::{Intruder, Operation, Pattern, Property};
+use crate::declare::property::Interference;
+use crate::{Intruder, Network, Operation, Pattern, Property};
 
 impl<'a> Reader<'a> {
     pub fn property(&mut self, node: Node<'a>) -> Option<Property> {
@@ -19,7 +20,7 @@ impl<'a> Reader<'a> {
             "between",
             "until",
         ];
-        let [patterns @ .., within, before, after, between, until] = self.keys(node, keys, &[])?;
+        let [patterns @ .., within, before, after, between, until] = self.keys(node, keys)?;
         let pattern = match patterns {
             [Some(never), None, None, None, None, None] => Pattern::Never(self.formula(never)?),
             [None, Some(always), None, None, None, None] => Pattern::Always(self.formula(always)?),
@@ -48,27 +49,31 @@ impl<'a> Reader<'a> {
         Some([first?, second?])
     }
 
-    pub fn intruder(&mut self, node: Node<'a>) -> Option<Intruder> {
-        let [budget, links, alarm] = self.keys(node, ["budget", "links", "alarm"], &[])?;
-        let budget = self.required(node, "budget", budget).and_then(|budget| self.formula(budget));
-        let mut intruder =
-            Intruder { budget: budget.unwrap_or(0.into()), links: Vec::new(), alarm: self.formula(alarm) };
-        for link in self.list(links) {
-            self.link(link, &mut intruder);
-        }
-        Some(intruder)
+    pub fn network(&mut self, node: Node<'a>) -> Option<Network> {
+        let [faults, links] = self.keys(node, ["faults", "links"])?;
+        let faults = self.required(node, "faults", faults);
+        Some(Network(self.interference(faults, links)))
     }
 
-    fn link(&mut self, node: Node<'a>, intruder: &mut Intruder) -> Option<()> {
-        let [from, to, between, can] = self.keys(node, ["from", "to", "between", "can"], &[])?;
-        let can = self.required(node, "can", can);
-        let mut operations = Vec::new();
-        for word in self.words(can) {
-            match Operation::NAMED.iter().find(|(name, _)| *name == word.text) {
-                Some((_, operation)) => operations.push(*operation),
-                None => self.mistakes.unknown("operation", &word, Operation::NAMED.map(|(name, _)| name)),
-            }
+    pub fn intruder(&mut self, node: Node<'a>) -> Option<Intruder> {
+        let [budget, links, alarm] = self.keys(node, ["budget", "links", "alarm"])?;
+        let budget = self.required(node, "budget", budget);
+        Some(Intruder(self.interference(budget, links), self.formula(alarm)))
+    }
+
+    fn interference(&mut self, budget: Option<Node<'a>>, links: Option<Node<'a>>) -> Interference {
+        let mut interference = Interference { budget: self.formula(budget).unwrap_or(0.into()), links: Vec::new() };
+        for link in self.list(links) {
+            self.link(link, &mut interference);
         }
+        interference
+    }
+
+    fn link(&mut self, node: Node<'a>, interference: &mut Interference) -> Option<()> {
+        let [from, to, between, can] = self.keys(node, ["from", "to", "between", "can"])?;
+        let can = self.required(node, "can", can);
+        let operations: Vec<_> =
+            self.words(can).iter().filter_map(|word| self.one_of("operation", word, &Operation::NAMED)).collect();
         let ends = match (from, to, between) {
             (Some(from), Some(to), None) => [from, to],
             (None, None, Some(between)) => self.pair(between)?,
@@ -84,9 +89,9 @@ impl<'a> Reader<'a> {
         let [from, to] = ends.map(|end| self.word(end));
         let (from, to) = (from?, to?);
         if between.is_some() {
-            intruder.links.push(([to.clone(), from.clone()], operations.clone()));
+            interference.links.push(([to.clone(), from.clone()], operations.clone()));
         }
-        intruder.links.push(([from, to], operations));
+        interference.links.push(([from, to], operations));
         Some(())
     }
 }

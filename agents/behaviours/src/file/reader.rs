@@ -12,6 +12,9 @@ use crate::expr::parse::NUMBERS;
 
 pub type Node<'a> = &'a Spanned<DeValue<'a>>;
 
+/// The value of each of some keys, if it is there.
+pub type Values<'a, const N: usize> = [Option<Node<'a>>; N];
+
 pub fn site(node: Node) -> Site {
     Site::span(node.span())
 }
@@ -48,30 +51,50 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
-    /// The values of a table's `keys`. Any other key is reported; those in `later` as not supported yet.
-    pub fn keys<const N: usize>(
+    /// The values of a table's `keys`. Any other key is reported.
+    pub fn keys<const N: usize>(&mut self, node: Node<'a>, keys: [&str; N]) -> Option<[Option<Node<'a>>; N]> {
+        self.keys_in_two(node, keys, []).map(|(values, [])| values)
+    }
+
+    /// The same, for a table that has two lists of keys.
+    pub fn keys_in_two<const N: usize, const M: usize>(
         &mut self,
         node: Node<'a>,
-        keys: [&str; N],
-        later: &[&str],
-    ) -> Option<[Option<Node<'a>>; N]> {
-        let mut values = [None; N];
+        first: [&str; N],
+        second: [&str; M],
+    ) -> Option<(Values<'a, N>, Values<'a, M>)> {
+        let (keys, mut values) = (|| first.into_iter().chain(second), ([None; N], [None; M]));
         for (key, value) in self.entries(node) {
-            if let Some(at) = keys.iter().position(|known| *known == key.text) {
-                values[at] = Some(value);
-            } else if later.contains(&key.text.as_str()) {
+            let exact = keys().position(|known| known == key.text);
+            if key.text == "rules" {
                 self.mistakes.unsupported(key.site, &key);
-            } else {
-                self.mistakes.unknown("key", &key, keys);
-                // Reading on as if the key were right keeps one slip from causing many messages.
-                if let Some(at) =
-                    nearest(&key.text, keys).and_then(|likely| keys.iter().position(|known| *known == likely))
-                {
-                    values[at].get_or_insert(value);
-                }
+            } else if exact.is_none() {
+                self.mistakes.unknown("key", &key, keys());
+            }
+            // Reading on as if a misspelt key were right keeps one slip from causing many messages.
+            let at = exact
+                .or_else(|| nearest(&key.text, keys()).and_then(|likely| keys().position(|known| known == likely)));
+            if let Some(slot) = at
+                .and_then(|at| values.0.iter_mut().chain(&mut values.1).nth(at))
+                .filter(|slot| exact.is_some() || slot.is_none())
+            {
+                *slot = Some(value);
             }
         }
         node.get_ref().is_table().then_some(values)
+    }
+
+    pub fn flag(&mut self, node: Option<Node>) -> bool {
+        node.and_then(|node| node.get_ref().as_bool().or_else(|| self.wrong(node, "true or false"))).unwrap_or(false)
+    }
+
+    /// The meaning of a word that must be one of `named`, which are each a `what`.
+    pub fn one_of<T: Copy>(&mut self, what: &str, word: &Word, named: &[(&str, T)]) -> Option<T> {
+        let found = named.iter().find(|(name, _)| *name == word.text).map(|(_, meaning)| *meaning);
+        if found.is_none() {
+            self.mistakes.unknown(what, word, named.iter().map(|(name, _)| *name));
+        }
+        found
     }
 
     /// A value that the table `node` must have.

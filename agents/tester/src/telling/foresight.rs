@@ -3,8 +3,8 @@
 //! A fact stays known, and an input can be copied into a var. Their classes must therefore also
 //! respect the conditions that they meet further on. This finds those, written in today's terms.
 
-use defeater_behaviours::expr::{Arithmetic, Comparison, Expr, Operator, Place};
-use defeater_behaviours::{Action, Machine};
+use defeater_behaviours::expr::{Arithmetic, Collection, Comparison, Expr, Operator, Place};
+use defeater_behaviours::{Action, Machine, Verb};
 use defeater_capture::{BeliefId, BeliefKind, DefaultId, Type, Value};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
@@ -42,12 +42,15 @@ pub struct Foresight<'a> {
 
 impl<'a> Foresight<'a> {
     pub fn new(machine: &'a Machine) -> Self {
-        let defaults = || (0..machine.outline.defaults.len()).map(DefaultId::from);
+        let defaults = || machine.default_ids();
         let mut readers = vec![IndexSet::new(); machine.outline.beliefs.len()];
         for default in defaults() {
+            // Setting one entry of a map keeps the rest, so it reads the map.
+            let kept = |action: &Action| if let Verb::Put(map) = action.verb { Some(map) } else { None };
             machine[default]
                 .expressions()
                 .flat_map(Expr::beliefs)
+                .chain(machine[default].actions.iter().filter_map(kept))
                 .for_each(|belief| _ = readers[belief.index()].insert(default));
         }
         Self {
@@ -122,11 +125,9 @@ impl<'a> Foresight<'a> {
                 .flat_map(Expr::conditions)
                 .filter(|condition| condition.beliefs().any(|read| read == belief));
             for condition in guards.chain(&through.conditions) {
-                ahead.incomplete |= condition.reads().any(|read| read != place);
+                ahead.incomplete |= condition.reads().any(|read| read != place && read != Place::Me);
                 // What is read afresh then is not what has the same name now.
-                let is_lasting =
-                    |read| matches!(read, Place::Belief(other) if machine.outline[other].kind != BeliefKind::Input);
-                if condition.reads().all(is_lasting) {
+                if condition.reads().all(|read| is_lasting(machine, read)) {
                     ahead.conditions.insert(condition.clone());
                 }
             }
@@ -134,6 +135,11 @@ impl<'a> Foresight<'a> {
         self.known.insert((belief, depth), ahead.clone());
         ahead
     }
+}
+
+/// Whether a place keeps its value from one decision to the next.
+pub fn is_lasting(machine: &Machine, place: Place) -> bool {
+    place == Place::Me || matches!(place, Place::Belief(belief) if machine.outline[belief].kind != BeliefKind::Input)
 }
 
 fn summarise(machine: &Machine, default: DefaultId) -> Summary {
@@ -145,10 +151,14 @@ fn summarise(machine: &Machine, default: DefaultId) -> Summary {
                 None => summary.incomplete = true,
             }
         }
-        let (belief, result) = match action {
-            Action::Assign(var, expr) => (*var, rewrite(expr, &summary.results)),
-            Action::Forget(fact) => (*fact, Some(Expr::Constant(Value::Unknown))),
-            Action::Send(..) | Action::Run(_) => continue,
+        let (belief, result) = match action.verb {
+            Verb::Assign(var) => (var, rewrite(&action.operands[0], &summary.results)),
+            Verb::Put(map) => {
+                let operands = [&[Expr::Read(Place::Belief(map))], &action.operands[..]].concat();
+                (map, rewrite(&Expr::collection(Collection::With, operands), &summary.results))
+            }
+            Verb::Forget(fact) => (fact, Some(Expr::Constant(Value::Unknown))),
+            _ => continue,
         };
         summary.incomplete |= result.is_none();
         summary.results.insert(belief, result.unwrap_or(Expr::Constant(Value::Unknown)));

@@ -5,10 +5,10 @@ use std::fmt::Write;
 
 use defeater_behaviours::Machine;
 use defeater_behaviours::expr::{Expr, Operator, Place};
-use defeater_capture::{BeliefId, BeliefKind, DecisionId, Trigger};
+use defeater_capture::{BeliefKind, DecisionId, Trigger, Type};
 use indexmap::{IndexMap, IndexSet};
 
-use super::foresight::{Ahead, Foresight};
+use super::foresight::{Ahead, Foresight, is_lasting};
 
 /// One value that the test agent may tell at the decision.
 #[derive(Default)]
@@ -29,8 +29,9 @@ pub struct Layout {
     /// How many of them are the guards'.
     pub own: usize,
     pub tellable: IndexMap<Place, Tellable>,
-    /// The facts and vars on which the choice of what to tell depends.
-    pub context: Vec<BeliefId>,
+    /// What the choice of what to tell depends on. Sorted.
+    pub context: Vec<Place>,
+    pub trigger: Trigger,
     /// The defaults and their guards, as facts for `telling.lp`.
     pub facts: String,
     nodes: usize,
@@ -43,18 +44,25 @@ impl Layout {
             own: 0,
             tellable: IndexMap::new(),
             context: Vec::new(),
+            trigger: machine.outline[decision].trigger,
             facts: String::new(),
             nodes: 0,
         };
         layout.describe_guards(machine, decision);
         layout.own = layout.conditions.len();
         layout.look_ahead(machine, decision, foresight);
-        let read = layout.conditions.iter().flat_map(Expr::reads).chain(layout.tellable.keys().copied());
-        let lasting = read.filter_map(|place| match place {
-            Place::Belief(belief) if machine.outline[belief].kind != BeliefKind::Input => Some(belief),
-            _ => None,
-        });
-        layout.context = lasting.collect::<BTreeSet<_>>().into_iter().collect();
+        let holds_agents =
+            |place: &Place| matches!(machine.type_of(*place), Type::Agent(_) | Type::Set(_) | Type::Map(..));
+        // Which agents are alike depends on all that is remembered of them.
+        let beliefs = (0..machine.outline.beliefs.len()).map(|belief| Place::Belief(belief.into()));
+        let memories = beliefs
+            .chain([Place::Me])
+            .filter(holds_agents)
+            .take(if layout.tellable.keys().any(holds_agents) { usize::MAX } else { 0 });
+        let read =
+            layout.conditions.iter().flat_map(Expr::reads).chain(layout.tellable.keys().copied()).chain(memories);
+        layout.context =
+            read.filter(|&place| is_lasting(machine, place)).collect::<BTreeSet<_>>().into_iter().collect();
         layout
     }
 
@@ -67,6 +75,9 @@ impl Layout {
             let [when, assume] = [&machine[default].when, &machine[default].assume]
                 .map(|guard| self.node(guard.as_ref().unwrap_or(&truth), true));
             _ = write!(self.facts, "default({at},{rank},{effect}).when({at},{when}).assume({at},{assume}).");
+            if machine.outline[default].choice {
+                _ = write!(self.facts, "choice({at}).");
+            }
         }
     }
 
@@ -94,16 +105,16 @@ impl Layout {
         let (outline, decision) = (&machine.outline, &machine.outline[decision]);
         let is =
             |place: Place, kind: BeliefKind| matches!(place, Place::Belief(belief) if outline[belief].kind == kind);
-        let guarded = self.conditions.iter().flat_map(Expr::reads).filter(|&place| !is(place, BeliefKind::Var));
+        let is_told = |place: &Place| is(*place, BeliefKind::Fact) || !is_lasting(machine, *place);
+        let guarded = self.conditions.iter().flat_map(Expr::reads).filter(is_told);
         self.tellable = guarded.map(|place| (place, Tellable::default())).collect();
 
         let live_after = |outcome: Option<usize>| {
             machine.live(outcome.and_then(|at| outline[decision.defaults[at]].to).unwrap_or(decision.state))
         };
         for (at, &default) in decision.defaults.iter().enumerate() {
-            let acted_on =
-                machine[default].actions.iter().flat_map(|action| action.expressions()).flat_map(Expr::reads);
-            for place in acted_on.filter(|&place| !is(place, BeliefKind::Var)).collect::<IndexSet<_>>() {
+            let acted_on = machine[default].actions.iter().flat_map(|action| &action.operands).flat_map(Expr::reads);
+            for place in acted_on.filter(is_told).collect::<IndexSet<_>>() {
                 if let Some(ahead) =
                     foresight.through(default, place, &|var| live_after(Some(at)).contains(var.index()))
                 {

@@ -6,13 +6,14 @@
 mod foresight;
 mod layout;
 mod oracle;
+mod peers;
 mod question;
 
 use std::rc::Rc;
 
-use defeater_behaviours::Machine;
 use defeater_behaviours::expr::Place;
-use defeater_capture::{AgentId, BeliefId, DecisionId, Message, Trigger, Type, Value};
+use defeater_behaviours::{Machine, Sketch};
+use defeater_capture::{AgentId, DecisionId, Message, Offer, Trigger, Type, Value};
 use defeater_runtime::{Behaviour, Stimulus};
 use rustc_hash::FxHashMap;
 
@@ -21,13 +22,11 @@ use foresight::Foresight;
 use layout::Layout;
 use oracle::{Answer, Problem};
 pub use oracle::{Goal, Oracle};
+use peers::Peers;
 use question::{Asker, Licence, Question};
 
-/// How many points of large spaces may be tried one by one for an agent: a few seconds' worth.
-const EFFORT: u64 = 20_000_000;
-
-/// What an agent knows, sorted by belief.
-pub type Knowledge = [(BeliefId, Value)];
+/// How many plain operations may be spent on trying large spaces whole, for one agent: a few seconds' worth.
+const EFFORT: u64 = 400_000_000;
 
 /// A question, and the same as clingo sees it.
 type Posed = (Rc<Question>, Problem);
@@ -35,7 +34,7 @@ type Posed = (Rc<Question>, Problem);
 /// Works out what to tell one agent.
 pub struct Teller<'a> {
     machine: &'a Machine,
-    agent: AgentId,
+    peers: Peers<'a>,
     oracle: &'a mut Oracle,
     layouts: Vec<Layout>,
     asked: FxHashMap<(DecisionId, Vec<Value>, Licence), Posed>,
@@ -46,13 +45,13 @@ pub struct Teller<'a> {
 }
 
 impl<'a> Teller<'a> {
-    pub fn new(machine: &'a Machine, agent: AgentId, oracle: &'a mut Oracle, grain: u64) -> Self {
+    pub fn new(machine: &'a Machine, oracle: &'a mut Oracle, grain: u64) -> Self {
         let mut foresight = Foresight::new(machine);
         let layouts =
             (0..machine.outline.decisions.len()).map(|decision| Layout::new(machine, decision.into(), &mut foresight));
         Self {
             machine,
-            agent,
+            peers: Peers::new(machine),
             oracle,
             layouts: layouts.collect(),
             asked: FxHashMap::default(),
@@ -62,13 +61,24 @@ impl<'a> Teller<'a> {
         }
     }
 
-    /// The part of `knowledge` on which the choice of what to tell depends.
-    pub fn context(&self, decision: DecisionId, knowledge: &Knowledge) -> Vec<Value> {
-        self.layouts[decision.index()]
-            .context
-            .iter()
-            .map(|&belief| value_of(knowledge, belief).cloned().unwrap_or_default())
-            .collect()
+    /// The members of the agent's family that may behave differently.
+    pub fn members_to_try(&mut self) -> Vec<AgentId> {
+        let (members, exact) = self.peers.selves();
+        self.exact &= exact;
+        members
+    }
+
+    /// The part of what an agent knows on which the choice of what to tell depends.
+    pub fn context(&self, offer: Offer, me: AgentId, sketch: &Sketch) -> Vec<Value> {
+        let opens = self.machine.opens_conversations(self.machine.outline[offer.decision].state);
+        let value = |place: &Place| match *place {
+            Place::Belief(belief) => {
+                let fresh = || self.machine.first_value(belief).filter(|_| opens);
+                self.machine.recall(sketch, offer.instance, belief).or_else(fresh).cloned().unwrap_or_default()
+            }
+            _ => me.into(),
+        };
+        self.layouts[offer.decision.index()].context.iter().map(value).collect()
     }
 
     /// Truthful stimuli that between them bring about all that truthful information can.
@@ -125,7 +135,7 @@ impl<'a> Teller<'a> {
             return Some(asked.clone());
         }
         let layout = &self.layouts[decision.index()];
-        let asker = Asker { machine: self.machine, layout, context, grain: self.grain };
+        let asker = Asker { machine: self.machine, peers: &self.peers, layout, context, grain: self.grain };
         let question = Rc::new(asker.question(licence, &mut self.effort)?);
         let problem = self.oracle.problem(&layout.facts, &question.facts);
         // All truthful goals are answered at once, so those questions do not come again.
@@ -143,6 +153,9 @@ impl<'a> Teller<'a> {
                 match (place, &mut stimulus.message) {
                     (Place::Belief(belief), _) => stimulus.told.push((*belief, value.clone())),
                     (Place::Field(_, field), Some(message)) => message.fields[*field] = value.clone(),
+                    (Place::Sender, Some(message)) => {
+                        message.from = if let Value::Agent(sender) = value { *sender } else { message.from }
+                    }
                     _ => unreachable!("a decision reads only beliefs and its own message"),
                 }
             }
@@ -159,15 +172,13 @@ impl<'a> Teller<'a> {
             Type::Text => self.machine.words()[0].clone().into(),
             Type::Names(names) => names[0].clone().into(),
             Type::Number(range) => range.nth(range.position(&Value::Whole(0)).unwrap_or(0)),
+            Type::Agent(among) => AgentId(among.first).into(),
+            Type::Any(examples) => examples.first().cloned().unwrap_or_default(),
+            Type::Set(_) | Type::Map(..) => ty.empty(),
         };
-        let fields = self.machine.kinds[kind.index()].fields.iter().map(|field| plain(&field.ty)).collect();
-        Stimulus {
-            message: Some(Message { kind, from: AgentId::OUTSIDE, to: self.agent, fields }),
-            ..Stimulus::silent(decision)
-        }
+        let fields = self.machine.kinds[kind.index()].fields.iter().map(|field| plain(&field.ty));
+        let message =
+            Message::new(kind, self.peers.usual_sender(kind), AgentId(self.machine.outline.members.first), fields);
+        Stimulus { message: Some(message), ..Stimulus::silent(decision) }
     }
-}
-
-pub fn value_of(knowledge: &Knowledge, belief: BeliefId) -> Option<&Value> {
-    knowledge.binary_search_by_key(&belief, |(known, _)| *known).ok().map(|at| &knowledge[at].1)
 }

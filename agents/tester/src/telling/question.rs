@@ -5,11 +5,12 @@ use std::fmt::Write;
 use defeater_behaviours::Machine;
 use defeater_behaviours::classes::{Axis, Class, partition};
 use defeater_behaviours::expr::{Expr, Place, Truth};
-use defeater_capture::{Text, Type, Value};
+use defeater_capture::{Text, Trigger, Type, Value};
 use defeater_runtime::Behaviour;
 use indexmap::{IndexMap, IndexSet};
 
 use super::layout::{Layout, Tellable};
+use super::peers::Peers;
 
 /// How far the test agent may go.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,6 +44,7 @@ pub struct Question {
 
 pub struct Asker<'a> {
     pub machine: &'a Machine,
+    pub peers: &'a Peers<'a>,
     pub layout: &'a Layout,
     /// The values of the layout's context.
     pub context: &'a [Value],
@@ -74,8 +76,26 @@ impl Asker<'_> {
     }
 
     fn fixed(&self, place: Place) -> Value {
-        let at = if let Place::Belief(belief) = place { self.layout.context.binary_search(&belief).ok() } else { None };
-        at.and_then(|at| self.context.get(at)).cloned().unwrap_or_default()
+        self.layout.context.binary_search(&place).ok().and_then(|at| self.context.get(at)).cloned().unwrap_or_default()
+    }
+
+    /// An axis for `place`, and whether its values stand for all.
+    fn axis(&self, place: Place, words: &[Text], licence: Licence) -> (Axis, bool) {
+        let ty = self.machine.type_of(place);
+        let is_kept = self.layout.tellable.get(&place).is_some_and(|tellable| !tellable.carried.is_empty());
+        let (agents, exact) = match (place, ty, self.layout.trigger) {
+            (Place::Sender, _, Trigger::Message(kind)) => self.peers.senders(kind, self.context, !is_kept),
+            (_, Type::Agent(among), _) => self.peers.agents(*among, self.context),
+            (_, Type::Set(among), _) => self.peers.sets(place, *among, self.context),
+            (_, Type::Any(_) | Type::Map(..), _) => (Vec::new(), false),
+            _ => return (Axis::new(place, ty, words, Vec::new()), true),
+        };
+        // Agents are alike only given what is remembered of them, which an omnipotent teller leaves open.
+        let known = Some(self.fixed(place)).filter(Value::is_known);
+        (
+            Axis::new(place, ty, words, agents.into_iter().chain(known).collect()),
+            exact && licence != Licence::Omnipotent,
+        )
     }
 
     /// The texts worth telling: those that the agent knows of, and a new one for each place.
@@ -134,15 +154,19 @@ impl Asker<'_> {
         let tellable = |place: Place| {
             self.layout.tellable.get(&place).filter(|_| licence != Licence::Omnipotent).unwrap_or(&nothing)
         };
-        let mut axes: Vec<_> =
-            members.iter().map(|&(_, place)| Axis::new(place, self.machine.type_of(place), words)).collect();
-        let mut sampled = false;
-        for axis in &mut axes {
-            axis.special = Some(self.fixed(axis.place)).filter(Value::is_known);
-            if axis.special.is_none() && tellable(axis.place).unforeseen {
-                axis.keep_apart = axis.last() < self.grain;
+        // No condition shows what it will mean that this agent rather than that one was remembered.
+        let is_agent = |place| matches!(self.machine.type_of(place), Type::Agent(_) | Type::Set(_));
+        let is_opaque = |place| tellable(place).unforeseen || (is_agent(place) && !tellable(place).kept.is_empty());
+        let (mut axes, mut sampled) = (Vec::new(), false);
+        for &(_, place) in &members {
+            let (mut axis, exact) = self.axis(place, words, licence);
+            axis.special = Some(self.fixed(place)).filter(Value::is_known);
+            if axis.special.is_none() && is_opaque(place) {
+                axis.keep_apart = axis.last() < self.grain || !matches!(self.machine.type_of(place), Type::Number(_));
                 sampled |= !axis.keep_apart;
             }
+            question.exact &= exact;
+            axes.push(axis);
         }
         let exprs: Vec<&Expr> = conditions.iter().map(|&condition| &self.layout.conditions[condition]).collect();
         let partition = partition(&axes, &exprs, &|place| self.fixed(place), sampled, effort);
@@ -175,8 +199,12 @@ impl Asker<'_> {
                 }
                 continue;
             }
-            _ = write!(facts, "{}({member}).", if matches!(place, Place::Field(..)) { "field" } else { "free" });
-            let Tellable { ahead, unforeseen, kept, carried } = tellable(place);
+            _ = write!(
+                facts,
+                "{}({member}).",
+                if matches!(place, Place::Field(..) | Place::Sender) { "field" } else { "free" }
+            );
+            let Tellable { ahead, kept, carried, .. } = tellable(place);
             carried.iter().for_each(|default| _ = write!(facts, "carried({default},{member})."));
             kept.iter().for_each(|outcome| {
                 _ = write!(facts, "kept({},{member}).", outcome.map_or("none".into(), |at| at.to_string()))
@@ -185,8 +213,10 @@ impl Asker<'_> {
             let mut futures = IndexSet::new();
             for (at, class) in classes.iter().enumerate().filter(|_| !kept.is_empty()) {
                 let later = conditions.iter().zip(&class.truths).filter(|(condition, _)| ahead.contains(condition));
-                let future =
-                    (later.map(|(_, truth)| *truth).collect::<Vec<_>>(), unforeseen.then(|| &class.values[column]));
+                let future = (
+                    later.map(|(_, truth)| *truth).collect::<Vec<_>>(),
+                    is_opaque(place).then(|| &class.values[column]),
+                );
                 _ = write!(facts, "future({group},{at},{member},{}).", futures.insert_full(future).0);
             }
         }

@@ -2,6 +2,7 @@
 %
 % The evaluator has already divided the values into classes, so all ids here are opaque.
 %   default(D,Rank,Effect)  the defaults in the order weighed; rank 0 has the highest priority
+%   choice(D)               a tie among such defaults is a free choice
 %   when(D,N), assume(D,N)  the roots of D's guards, whose negations have been pushed to the leaves
 %   all(N), any(N), part(N,M), leaf(N,C,V)   a node; a leaf asks condition C to come to V
 %   class(G,K)              one class of the group G of values that conditions tie together
@@ -50,9 +51,12 @@ outranked(R+1) :- outranked(R), default(_,R,_).
 preceded(D+1)  :- enabled(D).
 preceded(D+1)  :- preceded(D), default(D,_,_).
 fails    :- default(D,R,_), not outranked(R), not enabled(D), not disabled(D), not undecided(D).
-fires(D) :- enabled(D), not preceded(D), not fails.
+tied(D)  :- enabled(D), default(D,R,_), not outranked(R).
+ordered  :- tied(D), not choice(D).
+fires(D) :- tied(D), not preceded(D), not fails.
+fires(D) :- tied(D), not ordered, not fails.
 moves    :- fires(_).
-conflict :- #count { E : enabled(D), default(D,R,E), not outranked(R) } > 1.
+conflict :- ordered, #count { E : tied(D), default(D,_,E) } > 1.
 
 % Truthful goals. To force a default is to fire it, if need be in a conflict; to feed it is to
 % fire it with a value for everything that its actions read.

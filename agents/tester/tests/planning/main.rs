@@ -3,10 +3,13 @@
 mod random;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use defeater_behaviours::{Machine, MachineState, Scenario};
-use defeater_capture::{AgentId, BeliefKind, DecisionId, DefaultId, EventKind, Message, Trigger, Type, Value};
-use defeater_runtime::{Behaviour, Output, Stimulus};
+use defeater_capture::{
+    AgentId, BeliefKind, Capture, DecisionId, DefaultId, EventKind, MemorySink, Message, Offer, Trigger, Type, Value,
+};
+use defeater_runtime::{Behaviour, Output, RunOptions, Stimulus, simulate};
 use defeater_tester::{Campaign, Limits, Plan};
 use proptest::test_runner::TestRunner;
 
@@ -18,15 +21,13 @@ fn values(ty: &Type) -> Vec<Value> {
 }
 
 /// Every truthful stimulus: each value or silence for all that the decision reads, and each message.
-fn stimuli(machine: &Machine, state: &MachineState, decision: DecisionId) -> Vec<Stimulus> {
-    let mut all = vec![Stimulus::silent(decision)];
+fn stimuli(machine: &Machine, state: &MachineState, offer: Offer) -> Vec<Stimulus> {
+    let (decision, mut all) = (offer.decision, vec![Stimulus::silent(offer)]);
     if let Trigger::Message(kind) = machine.outline[decision].trigger {
-        let message = |value| {
-            Some(Message { kind, from: AgentId::OUTSIDE, to: AgentId(0), fields: [value].into_iter().collect() })
-        };
+        let message = |value| Some(Message::new(kind, AgentId::OUTSIDE, AgentId(0), [value]));
         all = values(&machine.kinds[0].fields[0].ty)
             .into_iter()
-            .map(|value| Stimulus { message: message(value), ..Stimulus::silent(decision) })
+            .map(|value| Stimulus { message: message(value), ..Stimulus::silent(offer) })
             .collect();
     }
     for &belief in machine.reads(decision) {
@@ -42,30 +43,17 @@ fn stimuli(machine: &Machine, state: &MachineState, decision: DecisionId) -> Vec
     all
 }
 
-/// What fires, whether in a conflict, and the state after. Readings and assumptions steer nothing, so they are dropped.
-fn successors(machine: &Machine, state: &MachineState) -> Vec<(Option<DefaultId>, bool, MachineState)> {
+/// What fires, whether in a conflict, and the state after.
+fn successors(machine: &Machine, state: &MachineState) -> HashSet<(Option<DefaultId>, bool, MachineState)> {
     let step = |stimulus| {
         let (mut next, mut output) = (state.clone(), Output::default());
         machine.step(AgentId(0), &mut next, &stimulus, &mut output);
-        let beliefs = machine
-            .beliefs(&next)
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| machine.outline.beliefs[*at].kind != BeliefKind::Input);
-        let lasting: Vec<_> = beliefs.map(|(at, value)| (at.into(), value.clone())).collect();
-        (
-            output.fired,
-            output.events.iter().any(|event| matches!(event, EventKind::Conflicted(..))),
-            machine.resume(next.phase(), &lasting),
-        )
+        // Readings steer nothing, and a step with no news forgets them.
+        machine.step(AgentId(0), &mut next, &Stimulus::silent(DecisionId::NEWS), &mut Output::default());
+        (output.fired, output.events.iter().any(|event| matches!(event, EventKind::Conflicted(..))), next)
     };
-    machine
-        .offers(state)
-        .flat_map(|decision| stimuli(machine, state, decision))
-        .map(step)
-        .collect::<HashSet<_>>()
-        .into_iter()
-        .collect()
+    let offers = machine.offers(&machine.sketch(state));
+    offers.into_iter().flat_map(|offer| stimuli(machine, state, offer)).map(step).collect()
 }
 
 fn all_paths(
@@ -106,9 +94,40 @@ fn all_that_can_fire(machine: &Machine) -> BTreeSet<DefaultId> {
     fire
 }
 
+fn cases(usual: u32) -> u32 {
+    std::env::var("CASES").map_or(usual, |cases| cases.parse().unwrap())
+}
+
+#[test]
+fn what_a_simulation_of_nested_behaviours_fires_is_never_said_to_be_unreachable() {
+    let fired_inside = std::cell::Cell::new(0);
+    let check = |text: String| {
+        let program = Scenario::parse("random.toml", &text).build().unwrap();
+        let limits = Limits { paths: 64, ..Limits::default() };
+        let campaign = Campaign::run(&program.system, Plan::with_runs(&program.system, limits).unwrap(), |_| ());
+        assert!(campaign.runs().all(|run| !run.diverged()), "{text}");
+
+        let sink = Arc::new(MemorySink::default());
+        for seed in 0..20 {
+            let options = RunOptions { seed, steps: Some(40), ..RunOptions::default() };
+            simulate(&program.system, options, &Capture::new(Some(sink.clone())), || false);
+        }
+        for event in sink.take() {
+            let EventKind::Applied(default) = event.kind else { continue };
+            let claim = campaign.plan.agents[0].unreached.iter().find(|(it, why)| *it == default && why.is_certain());
+            assert_eq!(claim, None, "\n{text}");
+            fired_inside
+                .set(fired_inside.get() + u32::from(program.schema().outlines[0][default].name.starts_with("s0.")));
+        }
+        Ok(())
+    };
+    TestRunner::new(random::seeded(cases(40))).run(&random::nested_scenario(), check).unwrap();
+    assert!(fired_inside.get() > 0);
+}
+
 #[test]
 fn clingo_finds_the_paths_and_transitions_that_brute_force_does() {
-    let cases = std::env::var("CASES").map_or(150, |cases| cases.parse().unwrap());
+    let cases = cases(150);
     let exact = std::cell::Cell::new(0);
     let check = |text: String| {
         let program = Scenario::parse("random.toml", &text).build().unwrap();

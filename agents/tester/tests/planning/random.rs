@@ -74,3 +74,26 @@ transitions = [
         },
     )
 }
+
+/// The same with a parallel group inside one state, perhaps a handler of failures, and perhaps restarts.
+pub fn nested_scenario() -> impl Strategy<Value = String> {
+    let branch = |name| {
+        prop::collection::vec(transition(), 1..4).prop_map(move |transitions| {
+            let states = r#"initial = "s0", states = ["s0", "s1", "s2", "s3"], final = ["s2", "s3"], idle = ["s1"]"#;
+            format!("parallel.{name}.fsm = {{ {states}, transitions = [\n{}] }}\n", transitions.concat())
+        })
+    };
+    let handler = select(vec![
+        "",
+        r#"{ from = "s0", to = "s2", upon = "failed" },"#,
+        r#"{ from = "s0", to = "s0", upon = "failed", when = "p" },"#,
+    ]);
+    (scenario(), branch("left"), branch("right"), 1..3, handler, 0..2).prop_map(
+        |(outer, left, right, wait, handler, restarts)| {
+            let outer = outer
+                .replace("transitions = [", &format!("transitions = [{handler}"))
+                .replace("facts =", &format!("restarts = {restarts}\nfacts ="));
+            format!("{outer}[agents.a.fsm.inside.s0]\nwait = {wait}\n{left}{right}")
+        },
+    )
+}

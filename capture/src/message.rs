@@ -1,0 +1,83 @@
+//! What one agent says to another.
+
+use std::num::NonZeroU64;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::{AgentId, KindId, Schema, Value};
+
+/// What one agent says to another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Message {
+    /// Its kind.
+    pub kind: KindId,
+    /// Its sender.
+    pub from: AgentId,
+    /// Its receiver.
+    pub to: AgentId,
+    /// The conversation that it belongs to.
+    pub conversation: Option<Conversation>,
+    /// How long after sending its sender will wait for a reply. After that it is not delivered.
+    pub reply_within_ns: Option<NonZeroU64>,
+    /// A value for each field of its kind.
+    pub fields: SmallVec<[Value; 2]>,
+}
+
+impl Message {
+    /// A message in no conversation, and with no deadline.
+    #[inline]
+    pub fn new(kind: KindId, from: AgentId, to: AgentId, fields: impl IntoIterator<Item = Value>) -> Self {
+        Self { kind, from, to, conversation: None, reply_within_ns: None, fields: fields.into_iter().collect() }
+    }
+}
+
+/// Tells apart the messages of one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct MessageId(pub u64);
+
+/// Tells apart the conversations of one run: who opened it, and how many that agent had opened by then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Conversation(pub NonZeroU64);
+
+impl Conversation {
+    /// Ids need 24 bits, which leaves an agent a million million conversations.
+    const COUNT_BITS: u32 = 40;
+
+    /// The conversation that `opener` opens after `earlier` others.
+    #[inline]
+    pub fn new(opener: AgentId, earlier: u64) -> Self {
+        Self(NonZeroU64::MIN.saturating_add(u64::from(opener.0) << Self::COUNT_BITS | earlier))
+    }
+
+    /// `manager#3`
+    pub fn name(self, schema: &Schema) -> String {
+        let (opener, count) = (self.0.get() >> Self::COUNT_BITS, self.0.get() % (1 << Self::COUNT_BITS));
+        format!("{}#{count}", schema.agent_name(AgentId(opener as u32)))
+    }
+}
+
+/// Why a message was never taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Undelivered {
+    /// The receiver was not running.
+    Gone,
+    /// The link was full.
+    Overflow,
+    /// The time for a reply had passed when the receiver came to it.
+    Expired,
+    /// It was still waiting when the run ended.
+    Unread,
+}
+
+impl Undelivered {
+    /// The word for it in facts and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gone => "gone",
+            Self::Overflow => "overflow",
+            Self::Expired => "expired",
+            Self::Unread => "unread",
+        }
+    }
+}

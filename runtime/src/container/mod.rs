@@ -1,0 +1,235 @@
+//! A group of agents with their mailboxes and timers. It has no clock and no thread: the live driver
+//! and the simulation differ only in when they call it.
+
+mod effects;
+mod turns;
+mod world;
+
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::time::Duration;
+
+use defeater_capture::{AgentId, Conversation, Ending, EventKind, Recorder, StateId, Type, Undelivered};
+
+use crate::agent::Agent;
+use crate::choices::Choices;
+use crate::directory::Directory;
+use crate::placement::Placement;
+use crate::post::{Lane, Mailbox, Post};
+use crate::timers::{Alarm, Armed, Timers};
+use crate::{AgentOutcome, Behaviour, Launch, Outcome, Output, System, Tally};
+use turns::Ready;
+use world::World;
+
+struct Resident<B: Behaviour> {
+    agent: Agent<B>,
+    mailbox: Mailbox,
+    armed: Armed,
+    /// The deadline under which it stands in the container's timers.
+    alarm_ns: Option<u64>,
+    steps: u64,
+    in_line: bool,
+    /// The crowded lane that it last sent on, and how many more turns it will give up for it.
+    slowed: Option<(Lane, u16)>,
+}
+
+/// What came of asking a container for a step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Stepped,
+    /// No agent can move until a deadline comes or something arrives.
+    Idle,
+    Ended(Ending),
+}
+
+/// What the live driver is to do about an async task.
+pub enum TaskOrder {
+    Launch(AgentId, Box<Launch>),
+    Cancel(Conversation),
+}
+
+/// How a container is to be run.
+pub struct Setting {
+    pub choices: Choices,
+    pub recorder: Recorder,
+    pub step_limit: Option<u64>,
+    /// Whether the host program tells the facts and inputs.
+    pub hosted: bool,
+    /// Whether tasks really run. If not, their results are drawn.
+    pub runs_tasks: bool,
+}
+
+pub struct Container<B: Behaviour> {
+    system: Arc<System<B>>,
+    placement: Arc<Placement>,
+    residents: Vec<Resident<B>>,
+    /// The residents that may be able to move. Whether one can is checked when its turn comes.
+    line: VecDeque<u32>,
+    post: Post,
+    timers: Timers,
+    directory: Directory,
+    world: World,
+    step_limit: u64,
+    has_closures: bool,
+    escalated: bool,
+    output: Output,
+    /// What the resident whose turn it is could do.
+    ready: Vec<Ready>,
+    /// `None` if tasks do not really run.
+    pub task_orders: Option<Vec<TaskOrder>>,
+    pub choices: Choices,
+    pub recorder: Recorder,
+    pub tally: Tally,
+}
+
+impl<B: Behaviour> Container<B> {
+    pub fn new(system: Arc<System<B>>, placement: Arc<Placement>, number: usize, setting: Setting) -> Self {
+        let resident = |id| {
+            let (agent, mailbox, armed) = (Agent::new(&system, id), Mailbox::default(), Armed::default());
+            Resident { agent, mailbox, armed, alarm_ns: None, steps: 0, in_line: true, slowed: None }
+        };
+        let mut residents = Vec::with_capacity(placement.population(number));
+        residents.extend(placement.residents(number).map(resident));
+        let mut container = Self {
+            line: (0..residents.len() as u32).collect(),
+            residents,
+            world: World::new(setting.hosted || system.script.is_some()),
+            has_closures: system.behaviours.iter().any(B::has_closures),
+            system,
+            placement,
+            post: Post::default(),
+            timers: Timers::default(),
+            directory: Directory::default(),
+            step_limit: setting.step_limit.unwrap_or(u64::MAX),
+            escalated: false,
+            output: Output::default(),
+            ready: Vec::new(),
+            task_orders: setting.runs_tasks.then(Vec::new),
+            choices: setting.choices,
+            recorder: setting.recorder,
+            tally: Tally::default(),
+        };
+        container.schedule_script(number);
+        container
+    }
+
+    /// The earliest deadline that has not come due.
+    #[inline]
+    pub fn next_deadline_ns(&self) -> Option<u64> {
+        self.timers.next_ns()
+    }
+
+    /// Makes all that has that deadline due.
+    pub fn reach_next_deadline(&mut self) {
+        if let Some(instant_ns) = self.timers.next_ns() {
+            self.reach(instant_ns);
+        }
+    }
+
+    fn reach(&mut self, instant_ns: u64) {
+        while let Some(alarm) = self.timers.pop(instant_ns) {
+            match alarm {
+                Alarm::Script(entry) => self.follow_script(entry),
+                Alarm::Lease(slot, service) => self.list(slot as usize, service, None),
+                Alarm::Resident(slot) => {
+                    self.residents[slot as usize].alarm_ns = None;
+                    self.wake(slot as usize);
+                }
+            }
+        }
+    }
+
+    /// Whether no step can take long, because no agent has code of its own.
+    pub fn has_quick_steps(&self) -> bool {
+        !self.has_closures
+    }
+
+    /// The type of a task's result, if it gives one.
+    pub fn result_type(&self, launch: &Launch) -> Option<Type> {
+        self.system.schema[launch.returned].fields.first().map(|field| field.ty.clone())
+    }
+
+    /// A hash of all that decides what happens next at this instant, and the work that it took.
+    pub fn fingerprint(&self) -> (u64, usize) {
+        let mut hasher = DefaultHasher::new();
+        for Resident { agent, armed, .. } in &self.residents {
+            (agent.behaviour(&self.system).essence(&agent.state), armed).hash(&mut hasher);
+        }
+        self.directory.hash(&mut hasher);
+        let (mut hash, mut work) = (hasher.finish(), self.residents.len());
+        for queue in self.post.queues() {
+            // Conversations are numbered afresh each time round a loop.
+            let messages: Vec<_> =
+                queue.iter().map(|letter| (Lane::of(&letter.message), &letter.message.fields)).collect();
+            hash = hash.wrapping_add(BuildHasherDefault::<DefaultHasher>::new().hash_one(messages));
+            work += queue.len();
+        }
+        (hash, work)
+    }
+
+    /// Marks as failed every agent that had not ended, because the container itself broke down.
+    pub fn collapse(&mut self, reason: &str) {
+        for Resident { agent, .. } in &mut self.residents {
+            if !agent.behaviour(&self.system).has_ended(&agent.state) {
+                let state = agent.standing.state().unwrap_or(StateId(0));
+                agent.suffer(&self.system, EventKind::Failed(state, reason.into()), &mut self.recorder);
+            }
+        }
+    }
+
+    /// Ends the run in all of its containers, and gathers the result.
+    pub fn conclude(containers: &mut [&mut Self], ending: Ending, time_ns: u64) -> Outcome {
+        let mut tally = Tally::default();
+        for container in containers.iter_mut() {
+            container.recorder.advance(time_ns);
+            for slot in 0..container.residents.len() {
+                container.empty_mailbox(slot, Undelivered::Unread);
+                container.recorder.pause();
+            }
+            container.recorder.flush();
+            tally += container.tally;
+        }
+        containers[0].recorder.record(AgentId::OUTSIDE, EventKind::Ended(ending));
+        containers[0].recorder.flush();
+
+        let Self { system, placement, .. } = &*containers[0];
+        let outcome = |id| {
+            let (container, slot) = placement.home(id);
+            let agent = &containers[container].residents[slot].agent;
+            let (outline, standing) = (agent.outline(system), &agent.standing);
+            AgentOutcome {
+                label: standing.label(outline, ending),
+                state: standing.state(),
+                leaves: standing.leaves(outline).collect(),
+                failure: standing.failure().cloned(),
+                beliefs: agent.behaviour(system).beliefs(&agent.state).into(),
+            }
+        };
+        Outcome {
+            ending,
+            time: Duration::from_nanos(time_ns),
+            tally,
+            agents: system.schema.agent_ids().map(outcome).collect(),
+        }
+    }
+
+    /// The slot of an agent of the system. Placement keeps all that can reach each other together.
+    #[inline]
+    fn slot(&self, agent: AgentId) -> Option<usize> {
+        self.placement.try_home(agent).map(|(_, slot)| slot)
+    }
+
+    #[inline]
+    fn wake(&mut self, slot: usize) {
+        if !std::mem::replace(&mut self.residents[slot].in_line, true) {
+            self.line.push_back(slot as u32);
+        }
+    }
+
+    #[inline]
+    fn has_ended(&self, slot: usize) -> bool {
+        let agent = &self.residents[slot].agent;
+        agent.behaviour(&self.system).has_ended(&agent.state)
+    }
+}

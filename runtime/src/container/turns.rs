@@ -1,0 +1,164 @@
+//! Whose turn it is, and what that agent decides on.
+
+use defeater_capture::{AgentId, DefaultId, Ending, KindId, Message, MessageId, Offer, Undelivered};
+
+use super::{Container, Progress, Resident};
+use crate::post::{Lane, Spot};
+use crate::{Behaviour, Stimulus};
+
+/// From this many waiting messages on, a lane slows its sender.
+pub const CROWDED: usize = 1024;
+/// A slowed sender gives up at most this many turns in a row, so that a ring of them still moves.
+pub const PATIENCE: u16 = 1024;
+
+/// Something that an agent may be able to decide on.
+#[derive(Clone, Copy)]
+pub enum Ready {
+    Timer(Offer),
+    /// A shelf of its mailbox: its position, its kind and its number of senders.
+    Shelf(usize, KindId, usize),
+}
+
+#[derive(Clone, Copy)]
+enum Turn {
+    Own(Offer),
+    News,
+    Timer(Offer),
+    Letter(Spot, Offer),
+}
+
+impl<B: Behaviour> Container<B> {
+    /// Lets one agent make one decision, at the recorder's time.
+    #[inline]
+    pub fn step(&mut self) -> Progress {
+        if self.escalated || self.recorder.refused() {
+            return Progress::Ended(if self.escalated { Ending::Escalated } else { Ending::Interrupted });
+        }
+        while !self.line.is_empty() {
+            let next = self.choices.order(self.line.len(), || 0);
+            let slot = self.line.swap_remove_front(next).expect("the choice is in range") as usize;
+            if self.gives_way(slot) {
+                self.line.push_back(slot as u32);
+                continue;
+            }
+            let Some(turn) = self.next_turn(slot) else {
+                self.residents[slot].in_line = false;
+                continue;
+            };
+            if self.tally.steps >= self.step_limit {
+                return Progress::Ended(Ending::StepLimit);
+            }
+            self.take_turn(slot, turn);
+            self.recorder.pause();
+            if self.may_have_more(slot) {
+                self.line.push_back(slot as u32);
+            } else {
+                self.residents[slot].in_line = false;
+            }
+            return Progress::Stepped;
+        }
+        Progress::Idle
+    }
+
+    #[inline]
+    fn gives_way(&mut self, slot: usize) -> bool {
+        let Some((lane, patience)) = self.residents[slot].slowed else { return false };
+        let is_taking = self.slot(lane.to).is_some_and(|receiver| receiver != slot && self.residents[receiver].in_line);
+        let gives_way = patience > 0 && is_taking && self.post.waiting(lane) >= CROWDED;
+        self.residents[slot].slowed = gives_way.then(|| (lane, patience - 1));
+        gives_way
+    }
+
+    #[inline]
+    fn may_have_more(&self, slot: usize) -> bool {
+        let Resident { agent, mailbox, armed, .. } = &self.residents[slot];
+        agent.behaviour(&self.system).pending(&agent.state).is_some()
+            || mailbox.shelves().next().is_some()
+            || armed.due(self.timers.reached_ns).next().is_some()
+            || self.world.has_news(slot)
+    }
+
+    #[inline]
+    fn next_turn(&mut self, slot: usize) -> Option<Turn> {
+        let Resident { agent, mailbox, armed, steps, .. } = &self.residents[slot];
+        let (behaviour, state) = (agent.behaviour(&self.system), &agent.state);
+        if let Some(offer) = behaviour.pending(state) {
+            return Some(Turn::Own(offer));
+        }
+        if self.world.has_news(slot) && !behaviour.has_ended(state) {
+            return Some(Turn::News);
+        }
+        self.ready.clear();
+        armed.due(self.timers.reached_ns).for_each(|offer| self.ready.push(Ready::Timer(offer)));
+        for (shelf, kind, senders) in mailbox.shelves().filter(|&(_, kind, _)| behaviour.listens(state, kind)) {
+            self.ready.push(Ready::Shelf(shelf, kind, senders));
+        }
+        let route = |message: &Message| behaviour.route(agent.id, state, message);
+        while !self.ready.is_empty() {
+            let among = self.ready.len();
+            let (shelf, senders) = match self.ready.swap_remove(self.choices.order(among, || *steps as usize % among)) {
+                Ready::Timer(offer) => return Some(Turn::Timer(offer)),
+                Ready::Shelf(shelf, _, senders) => (shelf, senders),
+            };
+            let Some(mut oldest) = self.post.find(mailbox, shelf, self.choices.order(senders, || 0), route) else {
+                continue;
+            };
+            // That sender may have sent an earlier message of another kind that is wanted too.
+            for &ready in &self.ready {
+                if let Ready::Shelf(shelf, kind, _) = ready {
+                    let other = self.post.find_on(Lane { from: oldest.0.from, to: agent.id, kind }, shelf, route);
+                    oldest = other.filter(|(spot, _)| spot.id < oldest.0.id).unwrap_or(oldest);
+                }
+            }
+            return Some(Turn::Letter(oldest.0, oldest.1));
+        }
+        None
+    }
+
+    #[inline]
+    fn take_turn(&mut self, slot: usize, turn: Turn) {
+        let (now_ns, resident) = (self.recorder.time_ns(), &mut self.residents[slot]);
+        let (Turn::Own(offer) | Turn::Timer(offer) | Turn::Letter(_, offer)) = turn else {
+            return self.take_news(slot);
+        };
+        let (mut stimulus, mut message_id, mut base_ns) = (Stimulus::silent(offer), MessageId(0), now_ns);
+        match turn {
+            // Timers that this step starts count from the deadline, so that a ticker does not drift.
+            Turn::Timer(_) => base_ns = resident.armed.stop(offer).unwrap_or(now_ns),
+            Turn::Letter(spot, _) => {
+                let letter = self.post.take(&mut resident.mailbox, spot);
+                if letter.message.reply_within_ns.is_some_and(|within_ns| now_ns - letter.sent_ns > within_ns.get()) {
+                    return self.give_up(letter, Undelivered::Expired);
+                }
+                if letter.message.from == AgentId::DIRECTORY {
+                    self.notify(letter.message.kind, letter.message.to);
+                }
+                (message_id, stimulus.message) = (letter.id, Some(letter.message));
+            }
+            Turn::Own(_) | Turn::News => {}
+        }
+        self.tell_the_truth(slot, &mut stimulus);
+        self.decide(slot, &mut stimulus, message_id, base_ns);
+    }
+
+    /// Steps one agent, and carries out what it asks.
+    #[inline]
+    pub(super) fn decide(&mut self, slot: usize, stimulus: &mut Stimulus, message_id: MessageId, base_ns: u64) {
+        let resident = &mut self.residents[slot];
+        resident.steps += 1;
+        stimulus.pick = self.choices.pick(resident.agent.id, resident.steps);
+        let takes_message = stimulus.message.is_some();
+        resident.agent.step(&self.system, stimulus, message_id, &mut self.output, &mut self.recorder);
+
+        let fired = self.output.fired;
+        self.choices.note_free_choice(self.output.choices);
+        self.tally.steps += 1;
+        self.tally.transitions += u64::from(fired.is_some_and(|fired| fired != DefaultId::START));
+        self.tally.delivered += u64::from(takes_message && fired.is_some());
+        self.tally.ignored += u64::from(takes_message && fired.is_none());
+        if !self.output.effects.is_empty() {
+            self.carry_out_effects(slot, base_ns);
+        }
+        self.set_alarm(slot);
+    }
+}
