@@ -35,8 +35,8 @@ fn a_transition_that_can_never_fire_is_named_with_the_reason() {
         ["outranked", "whenever its guard is true, go or absurd fires first, by priority or by order"],
         ["marooned", "no run enters island"],
         ["forgetful", "what the agent knows whenever it is in next rules it out"],
-        ["late", "the agent always leaves next before its message or timer comes"],
-        ["posthumous", "done is final, which ends the agent"],
+        ["late", "the agent always leaves next before its trigger comes"],
+        ["posthumous", "done is final, which ends its behaviour"],
     ]);
     assert_eq!(json!(reasons), expected);
     assert_eq!(report["complete"], true);
@@ -250,4 +250,27 @@ fn a_loop_that_takes_no_time_is_a_livelock() {
     let report = test(&agent("vars = { laps = 0 }", "", &[r#"from = "s", to = "s", do = ["laps = laps + 1"]"#]));
     assert_eq!(findings(&report), ["a/s/budget/none"]);
     assert!(report["findings"][0]["story"].as_str().unwrap().contains("livelock"));
+}
+
+#[test]
+fn a_gap_or_a_failure_that_depends_on_a_var_is_found_off_the_paths() {
+    let copied = r#"[agents.a]
+inputs = { x = { min = 0, max = 9 } }
+vars = { v = 0 }
+sequence = [{ name = "begin" }, { name = "read", do = ["v = x"] }, { name = "done", when = "v != 7" }]"#;
+    assert_eq!(findings(&test(copied)), ["a/read/stuck/false"]);
+
+    let counter = r#"[agents.a]
+vars = { n = { type = { min = 0, max = 10 }, init = 0 } }
+ticker = { every = "1s", do = ["n = n + 1"] }"#;
+    assert_eq!(findings(&test(counter)), ["a/waiting/failed/none"]);
+}
+
+#[test]
+fn a_second_failure_in_the_same_state_is_listed_too() {
+    let failing =
+        [r#"from = "s", when = "p", do = ["fail 'one'"]"#, r#"from = "s", when = "not p", do = ["fail 'two'"]"#];
+    let report = test(&agent(r#"inputs = { p = "bool" }"#, r#"idle = ["s"]"#, &failing));
+    let finding = report["findings"][0].to_string();
+    assert!(finding.contains("one") && finding.contains("two"), "{finding}");
 }

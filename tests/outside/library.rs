@@ -56,7 +56,7 @@ fn a_failing_test_prints_the_report_and_how_to_replay_it() {
     for part in [
         "told x = 10",
         file!(),
-        "cargo test library::a_failing_test_prints",
+        "cargo test --release library::a_failing_test_prints",
         "DEFEATER_REPLAY=",
         r#".accept("a/first/stuck/false")"#,
     ] {
@@ -127,4 +127,20 @@ fn the_layer_records_what_closures_say_and_no_filter_costs_an_event() {
         tracing::subscriber::with_default(registry().with(CaptureLayer).with(LevelFilter::OFF), captured_while_talking),
         rest
     );
+}
+
+/// The race that this guards against is in clingo's first use, so it needs a process of its own.
+#[test]
+fn campaigns_can_begin_at_once_on_several_threads() {
+    if std::env::var_os("IS_FRESH_PROCESS").is_none() {
+        let mut fresh = std::process::Command::new(std::env::current_exe().unwrap());
+        fresh.arg("campaigns_can_begin_at_once").env("IS_FRESH_PROCESS", "1");
+        return (0..30).for_each(|_| assert!(fresh.output().unwrap().status.success()));
+    }
+    let all_ready = std::sync::Barrier::new(4);
+    let campaign = || {
+        all_ready.wait();
+        assert!(defeater::test(Scenario::load("scenarios/hot-room.toml")).passes());
+    };
+    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(campaign)));
 }

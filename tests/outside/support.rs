@@ -105,3 +105,26 @@ pub fn run_of<'a>(report: &'a Value, id: &str) -> &'a Value {
 pub fn told(run: &Value) -> Value {
     list(&run["told"]).iter().map(|told| told["values"].clone()).collect()
 }
+
+/// What a simulated run of this scenario logs, as `1s agent: text`.
+pub fn logs(text: &str) -> Vec<String> {
+    let ran = Scratch::with(text).run("run s.toml --simulate --json");
+    assert_ne!(ran.status, 2, "{}", ran.stdout);
+    ran.stderr.lines().map(|line| line.trim().into()).collect()
+}
+
+/// The facts of a simulated run of this scenario.
+pub fn facts(text: &str) -> String {
+    let scratch = Scratch::with(text);
+    let ran = scratch.run("run s.toml --simulate --trace t.trace");
+    assert_ne!(ran.status, 2, "{}", ran.stderr);
+    scratch.run("facts t.trace").stdout
+}
+
+/// The JSON of a live run, once it has been seen to leave the agents as a simulation does.
+pub fn live_as_simulated(text: &str) -> Value {
+    let live = Scratch::with(text).json("run s.toml");
+    assert!(live["agents"].is_object(), "{live}");
+    assert_eq!(live["agents"], simulate(text)["agents"]);
+    live
+}

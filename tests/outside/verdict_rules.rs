@@ -22,9 +22,9 @@ fn agreed_verdicts(schema: &Schema, events: &[Event]) -> BTreeSet<String> {
     let worst = judge.labels().filter_map(|label| label.cause).min();
     let mut native = BTreeSet::from([format!("verdict({})", Verdict::of(worst))]);
     native.extend(worst.map(|cause| format!("cause({cause})")));
-    for (agent, label) in schema.agents.iter().zip(judge.labels()) {
-        native.insert(format!("verdict({:?},{})", agent.name, label.verdict()));
-        native.extend(label.cause.map(|cause| format!("cause({:?},{cause})", agent.name)));
+    for (agent, label) in schema.agent_ids().map(|id| schema.agent_name(id)).zip(judge.labels()) {
+        native.insert(format!("verdict({agent:?},{})", label.verdict()));
+        native.extend(label.cause.map(|cause| format!("cause({agent:?},{cause})")));
     }
     let facts = String::from_utf8(facts.finish().unwrap()).unwrap();
     let answers = answer_sets(&format!("{facts}{VERDICT_RULES}")).unwrap();
@@ -38,8 +38,11 @@ fn clingo_gives_the_native_verdict_on_whole_and_cut_off_runs() {
     let check = |(text, other, seed): (String, String, u64)| {
         let second = other.split_once('\n').unwrap().1.replace("agents.a", "agents.b");
         let program = Scenario::parse("random.toml", &format!("{text}{second}")).build().unwrap();
-        let campaign =
-            Campaign::run(&program.system, Plan::with_runs(&program.system, Limits::default()).unwrap(), |_| ());
+        let campaign = Campaign::run(
+            &program.system,
+            Plan::with_runs(&program.system, Limits { paths: 64, ..Limits::default() }).unwrap(),
+            |_| (),
+        );
         let mut labels = BTreeSet::new();
         let varied = campaign.runs().filter(|run| labels.insert((run.agent, run.label.cause, run.disruptions.len())));
         let mut runs: Vec<_> = varied.map(|run| campaign.replay(run)).collect();
@@ -59,8 +62,8 @@ fn clingo_gives_the_native_verdict_on_whole_and_cut_off_runs() {
         }
         Ok(())
     };
-    TestRunner::new(random::seeded(60))
-        .run(&(random::scenario(), random::scenario(), 0..1_000_000_u64), check)
+    TestRunner::new(random::seeded(40))
+        .run(&(random::scenario(), random::nested_scenario(), 0..1_000_000_u64), check)
         .unwrap();
     for cause in ["contradiction", "defeated", "conflict", "failed", "stuck", "missing", "budget"] {
         assert!(seen.borrow().contains(&format!("cause({cause})")), "no run was {cause}");
