@@ -5,6 +5,7 @@ use std::path::Path;
 use defeater::{Limits, Scenario};
 use defeater_tester::{Campaign, Plan};
 
+use crate::jade::{Jade, beside};
 use crate::measure;
 
 /// A chain of `length` decisions, each among `ways` transitions on an input of its own.
@@ -17,7 +18,7 @@ fn chain(length: usize, ways: usize) -> String {
     )
 }
 
-pub fn report() {
+pub fn report(jade: &Jade) {
     for name in ["door", "imminent-danger", "imminent-danger-sequence", "hot-room"] {
         let time = measure::command(21, "test", Path::new(&format!("scenarios/{name}.toml")));
         println!("test {name}, whole process: {time:.1?}");
@@ -29,14 +30,18 @@ pub fn report() {
     let mut plans: Vec<Plan> = (0..11).map(|_| plan()).collect();
     let (running, _) = measure::median(11, || plans.pop().map(|plan| Campaign::run(&program.system, plan, |_| ())));
     let [whole, running] = [whole, running].map(|time| runs as f64 / time.as_secs_f64());
-    println!("{runs} runs of a five-state agent: {running:.0} a second, or {whole:.0} with planning");
+    let theirs = jade.figures("runs", 1, 1000);
+    println!(
+        "{runs} runs of a five-state agent, a second: {}",
+        beside(&[("running", running), ("with planning", whole)], &theirs)
+    );
 
     let folder = tempfile::tempdir().expect("there is a temporary folder");
     for length in [200, 2000] {
         let file = folder.path().join("chain.toml");
         std::fs::write(&file, chain(length, 2)).expect("it can be written");
         let (covered, total) = defeater::test(Scenario::load(&file)).coverage();
-        let (time, megabytes) = (measure::command(3, "test", &file), measure::peak_megabytes(&file));
+        let (time, megabytes) = (measure::command(3, "test", &file), measure::peak_megabytes("test", &file));
         println!("{length} two-way decisions: {covered} of {total} transitions in {time:.2?} and {megabytes:.0} MB");
     }
 }
