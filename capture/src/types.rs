@@ -147,7 +147,7 @@ impl Type {
             (Self::Number(Range { min, max, step: 1, decimal: false }), Value::Whole(whole))
                 if (min..=max).contains(&whole) =>
             {
-                Ok(value)
+                Ok(Value::Whole(*whole))
             }
             _ => self.admit_any(value),
         }

@@ -20,7 +20,7 @@ const SLICE_NS: u64 = 500_000;
 const GRACE_NS: u64 = 20_000_000;
 /// While steps are this quick, several share one look at the clock.
 const QUICK_STEP_NS: u64 = 2_000;
-const STEPS_PER_LOOK: u64 = 8;
+const STEPS_PER_LOOK: u64 = 32;
 
 #[derive(Clone, Copy)]
 pub struct Clock {

@@ -1,5 +1,6 @@
 //! Rust closures as guards and actions.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
 use std::hash::{Hash, Hasher};
@@ -29,13 +30,15 @@ pub fn rust<Arguments, F: Callable<Arguments, N, Output: Answer>, const N: usize
     function: F,
 ) -> Formula {
     let site = Site::caller();
-    let body = Box::new(move |values: &[Value]| function.call(values)?.into_value());
+    let body = Box::new(move |values: &[Value]| {
+        function.call(values).and_then(Answer::into_value).map_err(|reason| Fault(reason.into()))
+    });
     let closure = Arc::new(Closure { takes: F::takes(), gives: F::Output::sort(), body });
     let reads = reads.map(|read| Formula { written: Written::Text(read.into()), site });
     Formula { written: Written::Apply(Operator::Call(closure), reads.into()), site }
 }
 
-type Body = dyn Fn(&[Value]) -> Result<Value, String> + Send + Sync;
+type Body = dyn Fn(&[Value]) -> Result<Value, Fault> + Send + Sync;
 
 /// A Rust closure, with the sorts of its arguments and its result. It equals only itself.
 pub struct Closure {
@@ -50,19 +53,23 @@ thread_local! {
 }
 
 impl Closure {
+    #[inline]
     pub(crate) fn call(&self, values: &[Value]) -> Result<Value, Fault> {
         static HUSH: Once = Once::new();
         HUSH.call_once(hush_panics_in_closures);
 
         let outer = IN_CLOSURE.replace(true);
-        let result = panic::catch_unwind(AssertUnwindSafe(|| (self.body)(values)));
+        let mut result = Ok(Value::Unknown);
+        let panicked = panic::catch_unwind(AssertUnwindSafe(|| result = (self.body)(values)));
         IN_CLOSURE.set(outer);
-        let result = result.unwrap_or_else(|payload| {
-            let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-            Err(format!("a closure panicked{}: {}", PANICKED_AT.take(), text.unwrap_or("no message")))
-        });
-        result.map_err(|reason| Fault(reason.into()))
+        panicked.map_or_else(|payload| Err(explain(&*payload)), |()| result)
     }
+}
+
+#[cold]
+fn explain(panic: &dyn Any) -> Fault {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Fault(format!("a closure panicked{}: {}", PANICKED_AT.take(), text.unwrap_or("no message")).into())
 }
 
 /// A closure's panic is reported as a failed transition. Planning may provoke it thousands of
@@ -132,6 +139,7 @@ macro_rules! conversions {
             fn sort() -> Sort {
                 $sort
             }
+            #[inline]
             fn from_value(value: &Value) -> Option<Self> {
                 let from: fn(&Value) -> Option<Self> = $from;
                 from(value)
@@ -142,6 +150,7 @@ macro_rules! conversions {
             fn sort() -> Sort {
                 $sort
             }
+            #[inline]
             fn into_value(self) -> Result<Value, String> {
                 let into: fn(&Self) -> Option<Value> = $into;
                 into(&self).ok_or_else(|| format!("a closure gave {self:?}, which no belief can hold"))

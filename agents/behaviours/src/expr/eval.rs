@@ -53,34 +53,34 @@ impl Expr {
 }
 
 fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value) -> Evaluated {
-    Ok(match operator {
-        Operator::All => junction(false, operands.iter().map(|operand| operand.eval(read)))?,
-        Operator::Any => junction(true, operands.iter().map(|operand| operand.eval(read)))?,
-        Operator::Not => match operands[0].eval(read)? {
+    match operator {
+        Operator::All => junction(false, operands.iter().map(|operand| operand.eval(read))),
+        Operator::Any => junction(true, operands.iter().map(|operand| operand.eval(read))),
+        Operator::Not => Ok(match operands[0].eval(read)? {
             Value::Bool(truth) => Value::Bool(!truth),
             _ => Value::Unknown,
-        },
+        }),
         Operator::Compare(comparison) => {
-            binary(operands, read, |left, right| Ok(Value::Bool(comparison.holds(compare(left, right)))))?
+            binary(operands, read, |left, right| Ok(Value::Bool(comparison.holds(compare(left, right)))))
         }
-        Operator::Arithmetic(arithmetic) => binary(operands, read, |left, right| arithmetic.of(left, right))?,
+        Operator::Arithmetic(arithmetic) => binary(operands, read, |left, right| arithmetic.of(left, right)),
         Operator::Abs => match operands[0].eval(read)? {
             value if value.billionths().is_some_and(i128::is_negative) => {
-                Arithmetic::Subtract.of(&Value::Whole(0), &value)?
+                Arithmetic::Subtract.of(&Value::Whole(0), &value)
             }
-            value => value,
+            value => Ok(value),
         },
-        Operator::Among => known(operands, read)?.map_or(Value::Unknown, |values| {
-            Value::Bool(values[1..].iter().any(|value| compare(&values[0], value).is_eq()))
+        Operator::Among => with_known(operands, read, |values| {
+            Ok(Value::Bool(values[1..].iter().any(|value| compare(&values[0], value).is_eq())))
         }),
-        Operator::Collection(operation) => {
-            known(operands, read)?.map_or(Ok(Value::Unknown), |values| operation.of(&values))?
+        Operator::Collection(operation) => with_known(operands, read, |values| operation.of(values)),
+        Operator::Quantify(quantifier, family) => quantify(*quantifier, *family, &operands[0], read),
+        Operator::BeliefOf(belief) => {
+            Ok(of_agent(operands[0].eval(read)?, |agent| read(Place::BeliefOf(agent, *belief))))
         }
-        Operator::Quantify(quantifier, family) => quantify(*quantifier, *family, &operands[0], read)?,
-        Operator::BeliefOf(belief) => of_agent(operands[0].eval(read)?, |agent| read(Place::BeliefOf(agent, *belief))),
-        Operator::InState(state) => of_agent(operands[0].eval(read)?, |agent| read(Place::InState(agent, *state))),
-        Operator::Call(closure) => known(operands, read)?.map_or(Ok(Value::Unknown), |values| closure.call(&values))?,
-    })
+        Operator::InState(state) => Ok(of_agent(operands[0].eval(read)?, |agent| read(Place::InState(agent, *state)))),
+        Operator::Call(closure) => with_known(operands, read, |values| closure.call(values)),
+    }
 }
 
 #[inline(always)]
@@ -130,17 +130,24 @@ fn junction(decisive: bool, operands: impl Iterator<Item = Evaluated>) -> Evalua
     result
 }
 
-/// The operands' values, unless one is unknown.
-fn known(operands: &[Expr], read: &impl Fn(Place) -> Value) -> Result<Option<SmallVec<[Value; 4]>>, Fault> {
-    let (mut values, mut fault) = (SmallVec::new(), None);
+/// What `work` makes of the operands' values, unless one is unknown.
+#[inline(always)]
+fn with_known(operands: &[Expr], read: &impl Fn(Place) -> Value, work: impl Fn(&[Value]) -> Evaluated) -> Evaluated {
+    if let [only] = operands {
+        return match &only.eval(read) {
+            Ok(value) if value.is_known() => work(std::slice::from_ref(value)),
+            other => other.clone(),
+        };
+    }
+    let (mut values, mut fault) = (SmallVec::<[Value; 4]>::new(), None);
     for operand in operands {
         match operand.eval(read) {
-            Ok(Value::Unknown) => return Ok(None),
+            Ok(Value::Unknown) => return Ok(Value::Unknown),
             Ok(value) => values.push(value),
             Err(failed) => fault = fault.or(Some(failed)),
         }
     }
-    fault.map_or(Ok(Some(values)), Err)
+    fault.map_or_else(|| work(&values), Err)
 }
 
 /// The order of two known values of one sort. Whole and decimal numbers compare with each other.

@@ -62,6 +62,7 @@ pub enum Arithmetic {
 
 /// How an expression combines its operands.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Operator {
     /// `not`, of one.
     Not,
@@ -100,6 +101,7 @@ pub enum Quantifier {
 
 /// An expression whose names are resolved and whose types agree.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Expr {
     /// A literal or a param.
     Constant(Value),

@@ -42,6 +42,7 @@ pub struct Action {
 
 /// What an action does with its operands.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Verb {
     /// Sets a var to one.
     Assign(BeliefId),

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use defeater_capture::{Activation, BeliefId, Conversation, DecisionId, DefaultId, Offer, Role, Value};
+use defeater_capture::{Activation, BeliefId, Conversation, DecisionId, DefaultId, Offer, Role, StateId, Value};
 use serde::Serialize;
 use smallvec::SmallVec;
 
@@ -59,6 +59,19 @@ impl Control {
     #[inline]
     pub fn pending(&self) -> Option<Offer> {
         if self.life == Life::New { Some(DecisionId::START.into()) } else { self.pending.first().copied() }
+    }
+
+    /// The entry is filled in where it lies, which is quicker than building it and then copying it.
+    #[inline(always)]
+    pub fn activate(&mut self, at: Activation) {
+        const FRESH: Active =
+            Active { at: Activation { instance: 0, state: StateId(0) }, spent: 0, ended: 0, done: None };
+        let position = self.position(at).unwrap_or_else(|position| position);
+        self.active.push(FRESH);
+        if position + 1 < self.active.len() {
+            self.active[position..].rotate_right(1);
+        }
+        self.active[position].at = at;
     }
 
     #[inline]

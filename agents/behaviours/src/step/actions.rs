@@ -22,8 +22,12 @@ impl Step<'_> {
     /// Does all of the actions of a default that leaves `from`, or none of them.
     #[inline]
     pub(super) fn act(&mut self, from: StateId, actions: &[Action]) -> Result<(), Fault> {
+        // One action fails before it has changed anything, if it fails at all.
+        if let [only] = actions {
+            return self.perform(from, only, drop);
+        }
         let (events, mut undos) = (self.output.events.len(), Undos::new());
-        let done = actions.iter().try_for_each(|action| self.perform(from, action, &mut undos));
+        let done = actions.iter().try_for_each(|action| self.perform(from, action, |undo| undos.push(undo)));
         if done.is_err() {
             self.undo(undos, events);
         }
@@ -45,7 +49,12 @@ impl Step<'_> {
     }
 
     #[inline(always)]
-    fn perform(&mut self, from: StateId, Action { verb, operands }: &Action, undos: &mut Undos) -> Result<(), Fault> {
+    fn perform(
+        &mut self,
+        from: StateId,
+        Action { verb, operands }: &Action,
+        keep: impl FnOnce(Undo),
+    ) -> Result<(), Fault> {
         match verb {
             Verb::Assign(var) => {
                 let info = &self.machine.outline[*var];
@@ -53,7 +62,7 @@ impl Step<'_> {
                 if info.kind == BeliefKind::Var {
                     self.emit(|| EventKind::Set(*var, value.clone()));
                 }
-                undos.push(self.replace(*var, value));
+                keep(self.replace(*var, &value));
             }
             Verb::Reply(kind, within_ns) => {
                 let (to, conversation) = self.asker(from);
@@ -85,20 +94,26 @@ impl Step<'_> {
                     }
                 }
             }
-            rare => return self.perform_rare(from, rare, operands, undos),
+            rare => return self.perform_rare(from, rare, operands, keep),
         }
         Ok(())
     }
 
-    fn perform_rare(&mut self, from: StateId, verb: &Verb, operands: &[Expr], undos: &mut Undos) -> Result<(), Fault> {
+    fn perform_rare(
+        &mut self,
+        from: StateId,
+        verb: &Verb,
+        operands: &[Expr],
+        keep: impl FnOnce(Undo),
+    ) -> Result<(), Fault> {
         let values = |step: &Self| operands.iter().map(|operand| step.eval(operand)).collect::<Result<Vec<_>, _>>();
         match verb {
-            Verb::Put(map) => undos.push(self.put(*map, verb, operands)?),
+            Verb::Put(map) => keep(self.put(*map, verb, operands)?),
             Verb::Forget(fact) => {
                 let outline = &self.machine.outline;
                 self.state.assumptions.retain(|(default, _)| !outline[*default].assumed_facts.contains(fact));
                 self.emit(|| EventKind::Forgot(*fact));
-                undos.push(self.replace(*fact, Value::Unknown));
+                keep(self.replace(*fact, &Value::Unknown));
             }
             Verb::Run => _ = values(self)?,
             Verb::Log => values(self).map(|parts| self.emit(|| EventKind::Logged(parts)))?,
@@ -137,13 +152,13 @@ impl Step<'_> {
         Ok(())
     }
 
-    #[inline]
-    fn replace(&mut self, belief: BeliefId, value: Value) -> Undo {
+    #[inline(always)]
+    fn replace(&mut self, belief: BeliefId, value: &Value) -> Undo {
         let slot = self.state.belief_mut(self.instance, belief);
-        if self.machine.watches && *slot != value {
+        if self.machine.watches && slot != value {
             self.changed.push(belief);
         }
-        Undo::Restore(belief, std::mem::replace(slot, value))
+        Undo::Restore(belief, std::mem::replace(slot, value.clone()))
     }
 
     fn put(&mut self, map: BeliefId, verb: &Verb, operands: &[Expr]) -> Result<Undo, Fault> {

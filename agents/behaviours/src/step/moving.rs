@@ -82,11 +82,7 @@ impl Step<'_> {
     fn enter(&mut self, state: StateId) {
         let (at, node) = (self.here(state), &self.machine.nodes[state.index()]);
         let control = &mut self.state.control;
-        let active = Active { at, spent: 0, ended: 0, done: None };
-        match control.position(at) {
-            Err(position) if position < control.active.len() => control.active.insert(position, active),
-            _ => control.active.push(active),
-        }
+        control.activate(at);
         self.emit(|| EventKind::Entered(at));
         let offer = |decision| Offer { instance: at.instance, decision };
         node.timers
