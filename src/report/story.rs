@@ -3,7 +3,8 @@
 use defeater_behaviours::expr::{Expr, Place, as_conjunct, negated};
 use defeater_behaviours::{Machine, statement};
 use defeater_capture::{
-    AgentId, Cause, DecisionInfo, DefaultId, DefaultInfo, Ending, EventKind, Outline, Schema, Trigger, Value,
+    AgentId, Cause, DecisionId, DecisionInfo, DefaultId, DefaultInfo, Ending, EventKind, Outline, Role, Schema,
+    StateId, Trigger, Value,
 };
 use defeater_tester::Run;
 
@@ -157,26 +158,31 @@ impl Diagnosis<'_> {
     fn stuck(&self, last: &Step) -> Explanation {
         let decision = self.decision(last);
         let state = self.run.label.state.unwrap_or(decision.state);
-        let (name, is_composite) = (&self.outline[state].name, self.machine.first_inside(state).next().is_some());
+        let name = &self.outline[state].name;
         let rest = format!("list {name} under `final` or `idle`");
-        let mut own = self.outline.decisions[defeater_capture::DecisionId::COMMON..]
-            .iter()
-            .filter(|decision| decision.state == state);
+        let mut own = self.outline.decisions[DecisionId::COMMON..].iter().filter(|decision| decision.state == state);
         if last.applied().is_none() && decision.state == state && !matches!(decision.trigger, Trigger::Message(_)) {
             let repair =
                 format!("add a transition out of {name} with {}{}", self.trigger(last), self.missing_guard(last));
             return (format!("Every guard in {name} was false"), self.target(last), Some(repair));
         }
-        let problem = match own.next() {
-            None => format!("No transition leaves {name}"),
-            Some(_) if is_composite => format!("No transition takes {name} on after that ending"),
-            Some(_) => format!("Nothing can take it out of {name}"),
+        let (problem, trigger) = match (own.next(), self.ending_inside(state, last)) {
+            (None, _) => (format!("No transition leaves {name}"), String::new()),
+            (_, Some(ending)) => {
+                (format!("No transition leaves {name} when it ends in {ending}"), format!(" with upon = \"{ending}\""))
+            }
+            (_, None) => (format!("Nothing can take it out of {name}"), String::new()),
         };
-        (
-            problem,
-            last.applied().unwrap_or_else(|| self.target(last)),
-            Some(format!("add a transition out of {name}, or {rest}")),
-        )
+        let repair = format!("add a transition out of {name}{trigger}, or {rest}");
+        (problem, last.applied().unwrap_or_else(|| self.target(last)), Some(repair))
+    }
+
+    /// The final state just inside `state` that a step entered, as `upon` names it.
+    fn ending_inside(&self, state: StateId, step: &Step) -> Option<&str> {
+        let entered =
+            step.kinds().filter_map(|kind| if let EventKind::Entered(at) = kind { Some(at.state) } else { None });
+        let mut inside = entered.map(|inner| &self.outline[inner]).filter(|inner| inner.parent == Some(state));
+        inside.find(|inner| inner.role == Role::Final)?.name.rsplit('.').next()
     }
 
     /// A guard that is true in the case that every other left open, and never with one of them.

@@ -9,6 +9,8 @@ use defeater::{
 };
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::layer::SubscriberExt;
 
 fn working(task: Task) -> Scenario {
     let fsm = Fsm::new("working")
@@ -115,4 +117,18 @@ async fn a_handle_refuses_by_name() {
     ));
     assert_eq!(running.finish().await.unwrap().verdict(), Verdict::Stable);
     assert!(matches!(handle.tell("a", "bar", 1).await, Err(Error::Ended)));
+}
+
+#[tokio::test]
+async fn a_live_system_runs_beside_the_hosts_own_subscriber() {
+    let _host = tracing::subscriber::set_default(tracing_subscriber::registry().with(LevelFilter::OFF));
+    let program = echo().build().unwrap();
+    let mut runner = Runner::new(&program);
+    let (mut events, running) = (runner.events(), runner.start().await.unwrap());
+    running.send_content("a", "parcel", Parcel::examples().remove(0)).await.unwrap();
+    assert_eq!(
+        events.find(|event| event.applied().filter(|name| *name != "start").map(String::from)).await,
+        Ok(Some("echo".into()))
+    );
+    assert_eq!(running.finish().await.unwrap().verdict(), Verdict::Stable);
 }

@@ -144,3 +144,14 @@ fn campaigns_can_begin_at_once_on_several_threads() {
     };
     std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(campaign)));
 }
+
+#[test]
+fn behaviours_nest_two_hundred_deep_and_no_deeper() {
+    let nested = |depth| {
+        let step = || Sequence::new("s");
+        let outermost = (1..depth).fold(step(), |inner, _| step().doing(inner).then(Transition::new("t")));
+        Scenario::new("deep").agent(Agent::new("a").behaviour(outermost))
+    };
+    assert_eq!(defeater::test(nested(200)).coverage(), (199, 199));
+    assert!(nested(202).build().unwrap_err().to_string().contains("200"));
+}

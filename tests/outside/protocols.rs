@@ -60,6 +60,12 @@ fn a_fault_in_a_responders_own_actions_is_a_finding() {
 }
 
 #[test]
+fn an_ending_that_nothing_handles_is_named() {
+    let report = test(&dialogue(r#"type = "propose""#, r#"to = "b""#, &["accepted", "rejected", "failure"], DEAF));
+    assert!(report["findings"][0]["repair"].as_str().unwrap().contains(r#"upon = "timed_out""#), "{report}");
+}
+
+#[test]
 fn a_proposal_is_accepted_or_rejected() {
     let offering = |n| {
         let b = r#"respond = { protocol = "p", when = "msg.n > 5", do = ["log 'took', msg.n"] }"#;
