@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use defeater_behaviours::{Machine, MachineState, Scenario};
 use defeater_capture::{
-    AgentId, BeliefKind, Capture, DecisionId, DefaultId, EventKind, MemorySink, Message, Offer, Trigger, Type, Value,
+    AgentId, BeliefKind, Capture, Cause, DecisionId, DefaultId, Ending, EventKind, MemorySink, Message, Offer, Trigger,
+    Type, Value,
 };
 use defeater_runtime::{Behaviour, Output, RunOptions, Stimulus, simulate};
-use defeater_tester::{Campaign, Limits, Plan};
+use defeater_tester::{Campaign, Finding, Limits, Plan};
 use proptest::test_runner::TestRunner;
 
 fn values(ty: &Type) -> Vec<Value> {
@@ -99,7 +100,7 @@ fn cases(usual: u32) -> u32 {
 }
 
 #[test]
-fn what_a_simulation_of_nested_behaviours_fires_is_never_said_to_be_unreachable() {
+fn a_test_of_nested_behaviours_misses_nothing_that_a_simulation_shows() {
     let fired_inside = std::cell::Cell::new(0);
     let check = |text: String| {
         let program = Scenario::parse("random.toml", &text).build().unwrap();
@@ -110,7 +111,14 @@ fn what_a_simulation_of_nested_behaviours_fires_is_never_said_to_be_unreachable(
         let sink = Arc::new(MemorySink::default());
         for seed in 0..20 {
             let options = RunOptions { seed, steps: Some(40), ..RunOptions::default() };
-            simulate(&program.system, options, &Capture::new(Some(sink.clone())), || false);
+            let outcome = simulate(&program.system, options, &Capture::new(Some(sink.clone())), || false);
+            let (cause, plan) = (outcome.cause(), &campaign.plan.agents[0]);
+            // The limit on steps may fall between a failure and the transition that handles it.
+            let has_failed = cause == Some(Cause::Failed) && outcome.ending == Ending::Quiet;
+            if (has_failed || cause == Some(Cause::Conflict)) && !plan.sampled && plan.surveyed.is_none() {
+                let is_as_bad = |finding: &Finding| Some(finding.cause) <= cause;
+                assert!(campaign.findings.iter().any(is_as_bad), "seed {seed} gives {cause:?}\n{text}");
+            }
         }
         for event in sink.take() {
             let EventKind::Applied(default) = event.kind else { continue };
@@ -144,7 +152,7 @@ fn clingo_finds_the_paths_and_transitions_that_brute_force_does() {
             nominal().any(|run| run.steps().filter_map(|step| step.fired).take(path.len()).eq(path.iter().copied()))
         };
         assert!(plan.paths.iter().all(is_run) && campaign.runs().all(|run| !run.diverged()), "{text}");
-        assert!(nominal().all(|run| run.label.cause != Some(defeater_capture::Cause::Contradiction)), "{text}");
+        assert!(nominal().all(|run| run.label.cause != Some(Cause::Contradiction)), "{text}");
 
         // A plan that says it has sampled the values does not claim to have every path.
         if !plan.sampled {
