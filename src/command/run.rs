@@ -1,8 +1,10 @@
 //! `run`
 
+use std::future::poll_fn;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use clap::Args;
@@ -57,7 +59,11 @@ impl Run {
         let runner = follower.into_iter().fold(runner, Runner::sink);
 
         let runtime = tokio::runtime::Runtime::new()?;
-        runtime.spawn(stop_on_ctrl_c(runner.stopper()));
+        // Its first poll installs the handler, which must come before there is a trace to cut short.
+        let mut interrupts = Box::pin(stop_on_ctrl_c(runner.stopper()));
+        if runtime.block_on(poll_fn(|context| Poll::Ready(interrupts.as_mut().poll(context)))).is_pending() {
+            runtime.spawn(interrupts);
+        }
         if self.simulate && self.until.or(program.until).is_none() && self.max_steps.is_none() {
             runtime.spawn(say_if_endless());
         }
