@@ -72,6 +72,13 @@ pub enum BeliefKind {
     Hidden,
 }
 
+impl BeliefKind {
+    /// Whether the environment sets it, rather than the agent.
+    pub fn is_told(self) -> bool {
+        matches!(self, Self::Fact | Self::Input)
+    }
+}
+
 /// One belief.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BeliefInfo {

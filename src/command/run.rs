@@ -8,7 +8,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use clap::Args;
-use defeater_behaviours::{Verb, parse_duration};
+use defeater_behaviours::{Machine, Verb, parse_duration};
 
 use super::{Session, Status, Subject, command_line, status_of};
 use crate::accepted::Accepted;
@@ -48,9 +48,7 @@ impl Run {
         let runner = self.max_steps.into_iter().fold(runner, Runner::steps);
         let runner = self.trace.iter().fold(runner, Runner::trace);
 
-        let logs = program.system.behaviours.iter().any(|machine| {
-            machine.default_ids().flat_map(|id| &machine[id].actions).any(|action| action.verb == Verb::Log)
-        });
+        let logs = program.system.behaviours.iter().flat_map(Machine::actions).any(|action| action.verb == Verb::Log);
         // Standard output must stay one JSON document.
         let (out, colour): (Box<dyn Write + Send>, _) =
             if session.json { (Box::new(io::stderr()), false) } else { (Box::new(io::stdout()), session.colour) };

@@ -95,12 +95,13 @@ impl Step {
         self.kinds().find_map(|kind| if let EventKind::Applied(default) = kind { Some(*default) } else { None })
     }
 
+    pub fn entered_states(&self) -> impl Iterator<Item = StateId> {
+        self.kinds().filter_map(|kind| if let EventKind::Entered(at) = kind { Some(at.state) } else { None })
+    }
+
     /// The innermost states that it entered.
     pub fn entered<'a>(&self, schema: &'a Schema) -> Vec<&'a str> {
-        let entered: Vec<StateId> = self
-            .kinds()
-            .filter_map(|kind| if let EventKind::Entered(at) = kind { Some(at.state) } else { None })
-            .collect();
+        let entered: Vec<StateId> = self.entered_states().collect();
         let info = |state: &StateId| &schema.outline(self.agent)[*state];
         let is_innermost =
             |(at, state): &(usize, &StateId)| entered.get(at + 1).is_none_or(|next| info(next).parent != Some(**state));

@@ -179,9 +179,8 @@ impl Diagnosis<'_> {
 
     /// The final state just inside `state` that a step entered, as `upon` names it.
     fn ending_inside(&self, state: StateId, step: &Step) -> Option<&str> {
-        let entered =
-            step.kinds().filter_map(|kind| if let EventKind::Entered(at) = kind { Some(at.state) } else { None });
-        let mut inside = entered.map(|inner| &self.outline[inner]).filter(|inner| inner.parent == Some(state));
+        let mut inside =
+            step.entered_states().map(|inner| &self.outline[inner]).filter(|inner| inner.parent == Some(state));
         inside.find(|inner| inner.role == Role::Final)?.name.rsplit('.').next()
     }
 

@@ -8,9 +8,14 @@ use defeater_capture::asp::{self, Terms};
 use defeater_capture::{AgentId, DefaultId, DefaultInfo, Outline, Schema, Trigger};
 use defeater_tester::Plan;
 
+/// The states in which a default applies: `cool or hot`.
+pub fn sources(outline: &Outline, default: &DefaultInfo) -> String {
+    default.from.iter().map(|&state| &*outline[state].name).collect::<Vec<_>>().join(" or ")
+}
+
 /// A default's prerequisite, justification and consequent.
 pub fn parts(schema: &Schema, outline: &Outline, default: &DefaultInfo) -> [String; 3] {
-    let from = default.from.iter().map(|&state| &*outline[state].name).collect::<Vec<_>>().join(" or ");
+    let from = sources(outline, default);
     let trigger = match default.trigger {
         Trigger::Start => Some("true".into()),
         Trigger::Entry | Trigger::News | Trigger::Stop | Trigger::Stale => None,

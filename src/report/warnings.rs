@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::json::object;
 use super::page::{FAINT, Page, WARNING};
-use super::words;
+use super::{theory, words};
 use crate::Error;
 
 const MOST_SHOWN: usize = 8;
@@ -91,7 +91,7 @@ pub fn notes(program: &Program, plan: &Plan) -> Vec<String> {
 }
 
 fn reason(outline: &Outline, default: DefaultId, why: Unreached) -> String {
-    let from = outline[default].from.iter().map(|&state| &*outline[state].name).collect::<Vec<_>>().join(" or ");
+    let from = theory::sources(outline, &outline[default]);
     match why {
         Unreached::FromFinal => format!("{from} is final, which ends its behaviour"),
         Unreached::StateNeverEntered => format!("no run enters {from}"),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use defeater_behaviours::{Answer, Content, Machine, did_you_mean};
-use defeater_capture::{AgentId, BeliefKind, KindId, Members, Message, Type, Value};
+use defeater_capture::{AgentId, KindId, Members, Message, Type, Value};
 use defeater_runtime::{Command, Refusal, Remote, System};
 
 use crate::Error;
@@ -23,7 +23,7 @@ impl Handle {
     pub async fn tell(&self, agent: &str, belief: &str, value: impl Into<Value>) -> Result<(), Error> {
         let agents = self.agents(agent)?;
         let beliefs = self.system.schema.outline(AgentId(agents.first)).beliefs.iter().enumerate();
-        let told = beliefs.filter(|(_, info)| matches!(info.kind, BeliefKind::Fact | BeliefKind::Input));
+        let told = beliefs.filter(|(_, info)| info.kind.is_told());
         let (id, info) = find("fact or input", belief, told, |(_, info)| &info.name)?;
         let value = admitted(belief, &info.ty, value.into())?;
         self.command_each(agents, |agent| Command::Tell(agent, [(id.into(), value.clone())].into_iter().collect()))

@@ -169,7 +169,7 @@ impl Audit<'_> {
                 self.pending = Some(Stimulus::silent(*offer));
             }
             (EventKind::Told(belief, value) | EventKind::Contradicted(belief, _, value), Some(stimulus)) => {
-                let is_told = matches!(self.machine.outline[*belief].kind, BeliefKind::Fact | BeliefKind::Input);
+                let is_told = self.machine.outline[*belief].kind.is_told();
                 self.agrees &= is_told && fits(Place::Belief(*belief), value);
                 stimulus.told.push((*belief, value.clone()));
             }

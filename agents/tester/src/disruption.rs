@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use defeater_behaviours::Machine;
 use defeater_behaviours::expr::Expr;
-use defeater_capture::{BeliefId, BeliefKind, DefaultId, Trigger};
+use defeater_capture::{BeliefId, BeliefKind, DefaultId};
 use defeater_runtime::{Cue, Stimulus};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
@@ -59,8 +59,7 @@ pub struct Disruptor {
 
 impl Disruptor {
     pub fn new(machine: &Machine) -> Self {
-        let handles = machine.outline.decisions.iter().any(|decision| decision.trigger == Trigger::Failure);
-        Self { known: FxHashMap::default(), can_recover: handles || machine.restarts > 0 }
+        Self { known: FxHashMap::default(), can_recover: machine.handles_failures() || machine.restarts > 0 }
     }
 
     /// Every move of `kind` that can stand in for `planned`, a truthful move that fires a default.

@@ -111,8 +111,10 @@ fn impossible_defaults(atlas: &mut Atlas, covered: &FixedBitSet) -> Solved<FxHas
 }
 
 fn forgotten_facts(machine: &Machine) -> FxHashSet<BeliefId> {
-    let actions = machine.default_ids().flat_map(|default| &machine[default].actions);
-    actions.filter_map(|action| if let Verb::Forget(fact) = action.verb { Some(fact) } else { None }).collect()
+    machine
+        .actions()
+        .filter_map(|action| if let Verb::Forget(fact) = action.verb { Some(fact) } else { None })
+        .collect()
 }
 
 fn route_to(
@@ -146,8 +148,7 @@ fn route_to(
             .map(|guard| shortfall(guard, true, &|place| read(atlas, at, place, &|_| true)))
             .fold(0, u64::saturating_add)
     };
-    let (starts, injects) =
-        (&atlas.origins.clone(), outline.decisions.iter().any(|decision| decision.trigger == Trigger::Failure));
+    let (starts, injects) = (&atlas.origins.clone(), machine.handles_failures());
     let is_goal = |_: &Atlas, made: &Move| made.fired == Some(default);
     let seen = match (Quest {
         starts,

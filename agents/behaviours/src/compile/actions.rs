@@ -7,33 +7,16 @@ use defeater_runtime::DirectoryAction;
 
 use super::beliefs::{CONTENT, PEER, opening_kind};
 use super::kinds::FieldTypes;
+use super::operand::Operand;
 use super::scope::Scope;
 use super::unless_mistaken;
-use crate::declare::{Deed, Formula, Period};
+use crate::declare::{Deed, Period};
 use crate::diagnostic::{Mistakes, Site, Word};
 use crate::expr::check::{Checker, Names};
-use crate::expr::parse::Syntax;
 use crate::expr::sort::Sort;
 use crate::expr::statement::{self, Contents, Statement, Target};
 use crate::expr::{Collection, Expr, Place};
 use crate::{Action, Verb};
-
-/// An expression of an action, whether it came as text or from the builder.
-pub trait Operand {
-    fn syntax(&self, mistakes: &mut Mistakes) -> Option<Syntax>;
-}
-
-impl Operand for Syntax {
-    fn syntax(&self, _: &mut Mistakes) -> Option<Syntax> {
-        Some(self.clone())
-    }
-}
-
-impl Operand for Formula {
-    fn syntax(&self, mistakes: &mut Mistakes) -> Option<Syntax> {
-        self.parse(mistakes)
-    }
-}
 
 /// Whom an agent's actions reach.
 #[derive(Default)]
@@ -64,7 +47,7 @@ pub fn fill<E: Operand>(
     let (mut values, mut all_known) = (vec![None; fields.entries.len()], true);
     for (field, written) in given {
         let found = fields.find(field, mistakes);
-        let expr = checked(written, found.and_then(|(_, ty)| ty.as_ref()).map(Sort::of), names, mistakes);
+        let expr = written.checked(found.and_then(|(_, ty)| ty.as_ref()).map(Sort::of).as_ref(), names, mistakes);
         all_known &= found.is_some();
         if found.is_some_and(|(at, _)| values[at].replace(expr).is_some()) {
             mistakes.add(field.site, format!("the field {field} is given twice"), "remove one");
@@ -78,15 +61,6 @@ pub fn fill<E: Operand>(
         );
     }
     values.into_iter().map(|value| value.unwrap_or((!all).then_some(Expr::Constant(Value::Unknown)))).collect()
-}
-
-fn checked(written: &impl Operand, wanted: Option<Sort>, names: &dyn Names, mistakes: &mut Mistakes) -> Option<Expr> {
-    let syntax = written.syntax(mistakes)?;
-    let mut checker = Checker::new(names, mistakes);
-    match wanted {
-        Some(wanted) => checker.expect(&syntax, &wanted),
-        None => checker.check(&syntax).map(|(expr, _)| expr),
-    }
 }
 
 impl Actions<'_> {
@@ -307,7 +281,7 @@ impl Actions<'_> {
     }
 
     fn value(&mut self, written: &impl Operand, wanted: Option<Sort>) -> Option<Expr> {
-        checked(written, wanted, &self.scope, self.mistakes)
+        written.checked(wanted.as_ref(), &self.scope, self.mistakes)
     }
 
     fn belief(&mut self, name: &Word, wanted: BeliefKind) -> Option<(BeliefId, Option<Type>)> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use defeater_capture::{
-    BeliefId, BeliefKind, DecisionId, DecisionInfo, Members, Outline, Role, StateId, Text, Trigger, Type, Value,
+    BeliefId, DecisionId, DecisionInfo, Members, Outline, Role, StateId, Text, Trigger, Type, Value,
 };
 use indexmap::IndexMap;
 
@@ -201,7 +201,7 @@ fn file(node: &mut Node, decision: DecisionId, trigger: Trigger) {
 fn decision_code(outline: &Outline, decision: &DecisionInfo, defaults: &[DefaultCode]) -> DecisionCode {
     let weighed = || decision.defaults.iter().map(|default| &defaults[default.index()]);
     let distinct = |beliefs: &mut dyn Iterator<Item = BeliefId>| Vec::from_iter(beliefs.collect::<BTreeSet<_>>());
-    let is_told = |belief: &BeliefId| matches!(outline[*belief].kind, BeliefKind::Fact | BeliefKind::Input);
+    let is_told = |belief: &BeliefId| outline[*belief].kind.is_told();
     let matches: Option<Box<[Expr]>> = weighed().map(|default| default.matching.clone()).collect();
     DecisionCode {
         told: distinct(&mut weighed().flat_map(DefaultCode::expressions).flat_map(Expr::beliefs).filter(is_told)),

@@ -119,7 +119,7 @@ pub fn opening_kind(fsm: &crate::Fsm, globals: &Globals) -> Option<KindId> {
 
 fn type_and_first_value(belief: &Belief, globals: &Globals, mistakes: &mut Mistakes) -> Option<(Type, Value)> {
     let (constants, site) = (&globals.constants, belief.name.site);
-    if matches!(belief.kind, BeliefKind::Fact | BeliefKind::Input) {
+    if belief.kind.is_told() {
         let mut ty = constants.plain_type(belief.domain.as_ref()?, site, mistakes)?;
         constants.confine(&mut ty);
         return Some((ty, Value::Unknown));

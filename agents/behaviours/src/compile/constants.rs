@@ -5,9 +5,10 @@ use std::time::Duration;
 use defeater_capture::{AgentId, AgentSet, Decimal, Members, Range, Type, Value};
 
 use super::Table;
+use super::operand::Operand;
 use crate::declare::{Agent, Domain, Formula, Period, Span, Values, Written};
 use crate::diagnostic::{Mistakes, Site, Word, did_you_mean};
-use crate::expr::check::{Checker, Group, Names, Typed};
+use crate::expr::check::{Group, Names, Typed};
 use crate::expr::sort::Sort;
 use crate::expr::{Expr, parse};
 use crate::{Scenario, parse_duration};
@@ -112,15 +113,7 @@ impl Constants {
 
     /// The value of an expression over params, of sort `wanted` if that is given.
     pub fn value(&self, formula: &Formula, wanted: Option<&Sort>, mistakes: &mut Mistakes) -> Option<Value> {
-        let syntax = formula.parse(mistakes)?;
-        let mut checker = Checker::new(self, mistakes);
-        let expr = match wanted {
-            Some(wanted) => checker.expect(&syntax, wanted)?,
-            None => checker.check(&syntax)?.0,
-        };
-        expr.eval(&|_| Value::Unknown)
-            .map_err(|fault| mistakes.add(formula.site, fault.0.as_str(), "change this constant"))
-            .ok()
+        evaluate(&formula.checked(wanted, self, mistakes)?, formula.site, mistakes)
     }
 
     pub fn ty(&self, domain: &Domain, site: Site, mistakes: &mut Mistakes) -> Option<Type> {
@@ -226,6 +219,11 @@ impl Names for Constants {
     fn firsts(&self) -> Vec<u32> {
         self.groups.entries.values().map(|group| group.members.first).chain([self.agents()]).collect()
     }
+}
+
+/// The value of an expression that reads nothing.
+pub fn evaluate(expr: &Expr, site: Site, mistakes: &mut Mistakes) -> Option<Value> {
+    expr.eval(&|_| Value::Unknown).map_err(|fault| mistakes.add(site, fault.0.as_str(), "change this constant")).ok()
 }
 
 /// Reports a name that no expression could refer to.

@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::actions::{Actions, Reach, shown};
 use super::kinds::{BOUNCE, FAILURE_NOTICE};
+use super::operand::Operand;
 use super::scope::Scope;
 use super::tree::Part;
 use super::{Table, unless_mistaken};
 use crate::declare::{Formula, Transition};
 use crate::diagnostic::{Mistakes, Word};
-use crate::expr::check::Checker;
 use crate::expr::sort::Sort;
 use crate::expr::{Expr, Operator, Place, as_conjunct};
 use crate::{DefaultCode, Verb};
@@ -125,11 +125,8 @@ fn default(
     mistakes: &mut Mistakes,
 ) -> Option<Compiled> {
     let part = &scope.tree.parts[scope.part];
-    let [matching, when, assume] = [&transition.matching, &transition.when, &transition.assume].map(|guard| {
-        guard.as_ref().map(|guard| {
-            guard.parse(mistakes).and_then(|syntax| Checker::new(&scope, mistakes).expect(&syntax, &Sort::Bool))
-        })
-    });
+    let [matching, when, assume] = [&transition.matching, &transition.when, &transition.assume]
+        .map(|guard| guard.as_ref().map(|guard| guard.checked(Some(&Sort::Bool), &scope, mistakes)));
     let opens = !transition.from.is_empty() && check_serving(part, transition, mistakes);
     let mut actions = Actions { scope, reach, mistakes, done: Vec::new() };
     actions.keep_opening(opens);
@@ -143,7 +140,7 @@ fn default(
     if let (Some(matching), Some(written)) = (&matching, &transition.matching) {
         if transition.on.is_none() {
             mistakes.add(written.site, "there is no message to match", "add `on`, or write `when`");
-        } else if matching.beliefs().any(|belief| matches!(kind_of(&belief), BeliefKind::Fact | BeliefKind::Input)) {
+        } else if matching.beliefs().any(|belief| kind_of(&belief).is_told()) {
             mistakes.add(
                 written.site,
                 "`match` cannot read facts or inputs, which are told only at a decision",

@@ -7,6 +7,7 @@ mod beliefs;
 mod constants;
 mod defaults;
 mod kinds;
+mod operand;
 mod property;
 mod scope;
 mod script;

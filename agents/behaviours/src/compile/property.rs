@@ -3,12 +3,13 @@
 use defeater_capture::{BeliefId, Members, StateId};
 
 use super::agent::CompiledAgent;
+use super::operand::Operand;
 use super::{Globals, Table, unless_mistaken};
 use crate::declare::Formula;
 use crate::declare::property::Interference;
 use crate::diagnostic::{Mistakes, Word};
 use crate::expr::Expr;
-use crate::expr::check::{Checker, Group, Names, Typed};
+use crate::expr::check::{Group, Names, Typed};
 use crate::expr::sort::Sort;
 use crate::{CheckedLinks, CheckedProperty, Link, Pattern, Property, Scope};
 
@@ -75,8 +76,7 @@ impl Observer<'_> {
     }
 
     pub fn predicate(&self, predicate: &Formula, mistakes: &mut Mistakes) -> Option<Expr> {
-        let syntax = predicate.parse(mistakes)?;
-        Checker::new(self, mistakes).expect(&syntax, &Sort::Bool)
+        predicate.checked(Some(&Sort::Bool), self, mistakes)
     }
 
     fn pair(&self, first: &Formula, second: &Formula, mistakes: &mut Mistakes) -> Option<[Expr; 2]> {

@@ -57,6 +57,11 @@ impl<'a> Scope<'a> {
         opening_kind(&self.serving()?.fsm, self.globals).map(|kind| self.globals.kinds.fields(kind))
     }
 
+    /// The fields of each message that `msg` can mean here.
+    fn readable_fields(&self) -> impl Iterator<Item = &'a FieldTypes> {
+        self.fields().map(|(_, fields)| fields).into_iter().chain(self.opening_fields())
+    }
+
     /// A field of the message being decided on, or else of the one that opened the conversation.
     fn field(&self, name: &Word, mistakes: &mut Mistakes) -> Typed {
         if let Some((kind, (field, _, ty))) =
@@ -67,9 +72,8 @@ impl<'a> Scope<'a> {
         if let Some(typed) = self.read(&format!("msg.{}", name.text)) {
             return typed;
         }
-        let tables = self.fields().map(|(_, fields)| fields).into_iter().chain(self.opening_fields());
         if self.on != Some(None) {
-            mistakes.unknown("field", name, tables.flat_map(FieldTypes::names));
+            mistakes.unknown("field", name, self.readable_fields().flat_map(FieldTypes::names));
         }
         None
     }
@@ -116,17 +120,16 @@ impl Names for Scope<'_> {
     }
 
     fn report_unknown(&self, name: &Word, mistakes: &mut Mistakes) {
-        let tables = || self.fields().map(|(_, fields)| fields).into_iter().chain(self.opening_fields());
         let types = self
             .beliefs
             .table
             .entries
             .values()
             .map(|belief| &belief.ty)
-            .chain(tables().flat_map(|fields| fields.entries.values()));
+            .chain(self.readable_fields().flat_map(|fields| fields.entries.values()));
         let mut listed = types.flat_map(|ty| if let Some(Type::Names(names)) = ty { names.as_slice() } else { &[] });
         let constants = &self.globals.constants;
-        if tables().any(|fields| fields.entries.contains_key(&name.text)) {
+        if self.readable_fields().any(|fields| fields.entries.contains_key(&name.text)) {
             mistakes.add(name.site, format!("unknown belief {name}"), format!("did you mean `msg.{}`?", name.text));
         } else if listed.any(|listed| *listed == name.text) {
             mistakes.add(name.site, format!("unknown belief {name}"), format!("a name is quoted: '{}'", name.text));

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use defeater_capture::{AgentId, BeliefId, BeliefKind, KindId, Members, Message, Type, Value};
+use defeater_capture::{AgentId, BeliefId, KindId, Members, Message, Type, Value};
 use defeater_runtime::{Command, Told};
 
 use super::Globals;
 use super::actions::fill;
 use super::agent::CompiledAgent;
+use super::constants::evaluate;
 use crate::declare::{Formula, ScriptEntry, Written};
 use crate::diagnostic::{Mistakes, Word};
 use crate::expr::sort::Sort;
@@ -60,7 +61,7 @@ fn telling(
     mistakes: &mut Mistakes,
 ) -> Option<(BeliefId, Value)> {
     let (belief, declared) = agent.beliefs.table.find(name, mistakes)?;
-    if !matches!(declared.kind, BeliefKind::Fact | BeliefKind::Input) {
+    if !declared.kind.is_told() {
         mistakes.add(name.site, format!("{name} is the agent's own"), "the script can tell only `facts` and `inputs`");
         return None;
     }
@@ -78,10 +79,7 @@ fn message(text: &Word, globals: &Globals, mistakes: &mut Mistakes) -> Option<(K
     let (kind, entry) = globals.kinds.table.find(&name, mistakes)?;
     let exprs = fill(&name, &entry.fields, &given, true, &globals.constants, mistakes)?;
     let field = |(expr, (field, ty)): (&crate::expr::Expr, (&String, &Option<Type>))| {
-        let value = expr
-            .eval(&|_| Value::Unknown)
-            .map_err(|fault| mistakes.add(text.site, fault.0.as_str(), "change this constant"))
-            .ok()?;
+        let value = evaluate(expr, text.site, mistakes)?;
         admitted(&Word { text: field.clone(), site: text.site }, ty.as_ref()?, value, mistakes)
     };
     Some((kind.into(), exprs.iter().zip(&entry.fields.entries).map(field).collect::<Option<_>>()?))

@@ -86,9 +86,7 @@ impl Task {
         launch.deeds.push(Deed::Built(Statement::Launch(self.code.clone(), self.reads.clone(), kinds.clone())));
         let mut returns = Transition::new("return").from("running").to("returned").on(&kinds[0].text);
         let result = Formula { written: Written::Text("msg.value".into()), site: self.site };
-        returns
-            .deeds
-            .extend(self.result.iter().map(|(var, _)| Deed::Built(Statement::Assign(var.clone(), result.clone()))));
+        returns.deeds.extend(self.result.iter().map(|(var, _)| Deed::assign(var.clone(), result.clone())));
         let fsm = Fsm::new("ready")
             .conversation()
             .finals(["returned"])

@@ -34,6 +34,12 @@ pub(crate) enum Deed {
     Built(Statement<Formula>),
 }
 
+impl Deed {
+    pub fn assign(var: Word, value: Formula) -> Self {
+        Self::Built(Statement::Assign(var, value))
+    }
+}
+
 impl Transition {
     /// A transition with no trigger, no guard and no action.
     #[track_caller]
@@ -134,8 +140,9 @@ impl Transition {
 
     /// An action that sets a var.
     #[track_caller]
-    pub fn set(self, var: &str, value: impl Into<Formula>) -> Self {
-        self.does(Statement::Assign(Word::here(var), value.into()))
+    pub fn set(mut self, var: &str, value: impl Into<Formula>) -> Self {
+        self.deeds.push(Deed::assign(Word::here(var), value.into()));
+        self
     }
 
     /// An action that sends a message to an agent, or to each of a set.

@@ -21,8 +21,7 @@ impl Machine {
     pub fn conversations_interact(&self) -> bool {
         let is_shared =
             |var: BeliefId| var.index() < self.initial_beliefs.len() && self.live(StateId(0)).contains(var.index());
-        let mut actions = self.default_ids().flat_map(|default| &self[default].actions);
-        actions.any(|action| matches!(action.verb, Verb::Assign(var) | Verb::Put(var) if is_shared(var)))
+        self.actions().any(|action| matches!(action.verb, Verb::Assign(var) | Verb::Put(var) if is_shared(var)))
     }
 
     fn always_live(&self) -> FixedBitSet {

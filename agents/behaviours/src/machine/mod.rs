@@ -148,6 +148,16 @@ impl Machine {
         self.defaults.iter().flat_map(DefaultCode::expressions).flat_map(Expr::parts)
     }
 
+    /// Every action in it.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.defaults.iter().flat_map(|default| &default.actions)
+    }
+
+    /// Whether some state has a transition `upon = "failed"`.
+    pub fn handles_failures(&self) -> bool {
+        self.nodes.iter().any(|node| node.failure.is_some())
+    }
+
     /// Whether it is one state machine with nothing nested, so that the agent is in one state at a time.
     pub fn is_flat(&self) -> bool {
         matches!(&self.regions[..], [only] if only.serving.is_none())

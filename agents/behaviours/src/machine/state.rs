@@ -61,6 +61,11 @@ impl Control {
         if self.life == Life::New { Some(DecisionId::START.into()) } else { self.pending.first().copied() }
     }
 
+    /// Whether it has failed, for good or with a restart still to come.
+    pub fn has_failed(&self) -> bool {
+        self.life == Life::Failed || (self.life == Life::New && self.restarts > 0)
+    }
+
     /// The entry is filled in where it lies, which is quicker than building it and then copying it.
     #[inline(always)]
     pub fn activate(&mut self, at: Activation) {

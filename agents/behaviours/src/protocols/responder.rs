@@ -62,7 +62,7 @@ impl Responder {
     /// The same, for an action that sets a var.
     #[track_caller]
     pub fn set(mut self, var: &str, value: impl Into<Formula>) -> Self {
-        self.deeds.extend(Transition::new("").set(var, value).deeds);
+        self.deeds.push(Deed::assign(Word::here(var), value.into()));
         self
     }
 

@@ -14,7 +14,7 @@ use crate::{Action, Life, Verb};
 impl Step<'_> {
     pub(super) fn start(&mut self) {
         let control = &mut self.state.control;
-        let is_recovery = control.life == Life::Failed || (control.life == Life::New && control.restarts > 0);
+        let is_recovery = control.has_failed();
         // Being started by another agent gives it all of its restarts again.
         control.restarts = if control.life == Life::New { control.restarts } else { 0 };
         control.life = Life::Running;
@@ -29,8 +29,7 @@ impl Step<'_> {
     }
 
     pub(super) fn stop(&mut self) {
-        let control = &self.state.control;
-        if control.life == Life::Failed || (control.life == Life::New && control.restarts > 0) {
+        if self.state.control.has_failed() {
             self.emit(|| EventKind::Recovered);
         }
         self.cancel(None, 0..u32::MAX);
