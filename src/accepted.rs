@@ -1,25 +1,61 @@
-//! The findings that a project knows of and lives with, in a TOML file beside the scenario.
+//! The findings and attacks that a project knows of and lives with, in a TOML file beside the scenario.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use defeater_behaviours::{Position, Program};
 use defeater_capture::Cause;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use toml_edit::{ArrayOfTables, DocumentMut, Item};
 
 use crate::Error;
 
 const VERSION: i64 = 1;
 
 /// What tells one finding from another. It does not change when the scenario is reordered.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+///
+/// A violation is known by its property, whichever agent's step it shows at. All else is known by its agent and state.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Identity {
-    pub agent: String,
-    pub state: String,
+    pub agent: Option<String>,
+    pub state: Option<String>,
+    pub property: Option<String>,
     pub cause: Cause,
     /// The kind of disruption behind it, or `none`.
     pub disruption: String,
+}
+
+/// What tells one attack from a worse one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownAttack {
+    pub property: String,
+    pub operations: usize,
+    pub detected: bool,
+}
+
+/// One sort of entry in the file.
+pub trait Entry: Serialize + PartialEq + Sized {
+    const KEY: &'static str;
+
+    fn all(accepted: &Accepted) -> &[Self];
+}
+
+impl Entry for Identity {
+    const KEY: &'static str = "finding";
+
+    fn all(accepted: &Accepted) -> &[Self] {
+        &accepted.findings
+    }
+}
+
+impl Entry for KnownAttack {
+    const KEY: &'static str = "attack";
+
+    fn all(accepted: &Accepted) -> &[Self] {
+        &accepted.attacks
+    }
 }
 
 #[derive(Deserialize)]
@@ -29,18 +65,15 @@ struct Versioned {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Stored {
+pub struct Accepted {
     #[serde(rename = "version")]
     _version: i64,
-    #[serde(default)]
-    finding: Vec<Identity>,
-}
-
-#[derive(Default)]
-pub struct Accepted {
+    #[serde(default, rename = "finding")]
     pub findings: Vec<Identity>,
+    #[serde(default, rename = "attack")]
+    attacks: Vec<KnownAttack>,
     /// The file as it was read, so that its comments survive a rewrite.
-    #[cfg_attr(not(feature = "tester"), expect(dead_code, reason = "only `test` rewrites the file"))]
+    #[serde(skip)]
     text: String,
 }
 
@@ -69,7 +102,7 @@ impl Accepted {
                 .span()
                 .map(|span| text.as_bytes()[..span.start].iter().filter(|&&byte| byte == b'\n').count() + 1);
             let position = Position { file: path.display().to_string(), line, ..Position::default() };
-            Error::at(position, error.message(), "correct it, or remove the file and run `test --accept`")
+            Error::at(position, error.message(), "correct it, or remove the file and accept the findings again")
         };
         let Versioned { version } = toml::from_str(&text).map_err(invalid)?;
         if version != VERSION {
@@ -79,46 +112,43 @@ impl Accepted {
                 "upgrade Defeater",
             ));
         }
-        Ok(Self { findings: toml::from_str::<Stored>(&text).map_err(invalid)?.finding, text })
+        let accepted: Self = toml::from_str(&text).map_err(invalid)?;
+        Ok(Self { text, ..accepted })
     }
 
     /// Whether a finding is accepted under any kind of disruption. A plain run has none to go by.
     pub fn covers(&self, agent: &str, state: &str, cause: Cause) -> bool {
-        self.findings
-            .iter()
-            .any(|known| (known.agent.as_str(), known.state.as_str(), known.cause) == (agent, state, cause))
+        self.findings.iter().any(|known| {
+            (known.agent.as_deref(), known.state.as_deref(), known.cause) == (Some(agent), Some(state), cause)
+        })
     }
 
-    /// Adds `found` and, with `prune`, removes all others. The file is replaced in one step.
-    #[cfg(feature = "tester")]
-    pub fn save(&self, path: &Path, found: &[Identity], prune: bool) -> Result<Self, Error> {
-        use std::io::Write;
+    /// Whether a property is accepted to fail with nothing done to the system.
+    pub fn excuses(&self, property: &str) -> bool {
+        self.findings.iter().any(|known| known.property.as_deref() == Some(property) && known.disruption == "none")
+    }
 
-        use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+    /// Whether an attack is accepted, or one that is at least as short and as quiet.
+    pub fn allows(&self, attack: &KnownAttack) -> bool {
+        let is_no_better =
+            |known: &KnownAttack| known.operations <= attack.operations && known.detected <= attack.detected;
+        self.attacks.iter().any(|known| known.property == attack.property && is_no_better(known))
+    }
 
+    /// Adds `found` and, with `prune`, removes all others of their sort. The file is replaced in one step.
+    pub fn save<E: Entry>(&self, path: &Path, found: &[E], prune: bool) -> Result<Self, Error> {
         let fresh = format!(
-            "# Findings that are known and accepted. `defeater test --accept` updates this file and keeps its comments.\nversion = {VERSION}\n"
+            "# What is known and accepted. `--accept` updates this file and keeps its comments.\nversion = {VERSION}\n"
         );
         let text = if self.text.is_empty() { &fresh } else { &self.text };
-        let mut document: DocumentMut = text.parse().expect("it was parsed when it was loaded");
-        let earlier = document.remove("finding").and_then(|list| list.into_array_of_tables().ok()).unwrap_or_default();
-        let kept = earlier
-            .into_iter()
-            .zip(&self.findings)
-            .filter(|(_, known)| !prune || found.contains(known))
-            .map(|(table, _)| table);
-        let added = found.iter().filter(|finding| !self.findings.contains(finding)).map(
-            |Identity { agent, state, cause, disruption }| {
-                Table::from_iter([
-                    ("agent", value(agent)),
-                    ("state", value(state)),
-                    ("cause", value(cause.to_string())),
-                    ("disruption", value(disruption)),
-                ])
-            },
-        );
-        document.insert("finding", Item::ArrayOfTables(ArrayOfTables::from_iter(kept.chain(added))));
-
+        let (mut document, known): (DocumentMut, _) =
+            (text.parse().expect("it was parsed when it was loaded"), E::all(self));
+        let earlier = document.remove(E::KEY).and_then(|list| list.into_array_of_tables().ok()).unwrap_or_default();
+        let kept =
+            earlier.into_iter().zip(known).filter(|(_, known)| !prune || found.contains(known)).map(|(table, _)| table);
+        let table = |entry| toml_edit::ser::to_document(entry).expect("an entry is a plain table").into_table();
+        let added = found.iter().filter(|entry| !known.contains(entry)).map(table);
+        document.insert(E::KEY, Item::ArrayOfTables(ArrayOfTables::from_iter(kept.chain(added))));
         let replace = || {
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
             // Unlike the library's own files, this one gets the permissions of any other new file.

@@ -29,6 +29,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// For the functions that are called from tests.
+    #[track_caller]
+    pub(crate) fn or_panic<T>(result: Result<T, Self>) -> T {
+        match result {
+            Ok(value) => value,
+            Err(error) => panic!("{error:?}"),
+        }
+    }
+
     pub(crate) fn usage(message: impl Display, help: impl Display) -> Self {
         Self::at(Position::default(), message, help)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use defeater_behaviours::Program;
-use defeater_capture::{Event, Header, TraceError, TraceReader, TraceWriter, is_trace};
+use defeater_capture::{Event, Header, Sink, TraceError, TraceReader, TraceWriter, is_trace};
 
 use crate::Error;
 
@@ -36,6 +36,13 @@ impl Recording {
     pub fn finish(self) -> Result<(), Error> {
         self.writer.finish().map_err(|error| Error::unwritable(&self.path, error))
     }
+}
+
+/// Saves a run that was made in virtual time.
+pub fn save_run(path: &Path, program: &Program, events: &[Event]) -> Result<(), Error> {
+    let recording = Recording::create(path, program, 0, true)?;
+    recording.writer.write(events);
+    recording.finish()
 }
 
 pub fn holds_trace(path: &Path) -> bool {

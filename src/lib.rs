@@ -2,7 +2,7 @@
 //!
 //! Describe agents with a [`Scenario`], in Rust or from a file. [`Runner`] runs them, live or in
 //! virtual time. [`test()`] plans runs through each one, lies to it, and labels what comes of that.
-//! [`main`] gives your program every verb of the `defeater` command.
+//! [`attack()`] puts a man in the middle. [`main`] gives your program every verb of the `defeater` command.
 //!
 //! ```
 //! # #[cfg(feature = "tester")] {
@@ -23,9 +23,11 @@
 #[cfg(all(doctest, feature = "tester"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/rust.md")]
+#[doc = include_str!("../docs/attacks.md")]
 struct ExamplesInTheManual;
 
 mod accepted;
+mod attacking;
 mod command;
 mod error;
 mod files;
@@ -34,19 +36,22 @@ mod runner;
 #[cfg(feature = "tester")]
 mod testing;
 
+pub use attacking::{Attack, AttackReport, attack};
 pub use command::{main, main_for_files};
 pub use defeater_behaviours::{
     Agent, Behaviour, Content, Diagnostic, Domain, Errors, Fields, Formula, Fsm, Initiator, Intruder, Network,
-    Operation, Parallel, Payload, Period, Program, Property, Protocol, Responder, Scenario, Sequence, Task, Transition,
-    rust,
+    Parallel, Payload, Period, Program, Property, Protocol, Responder, Scenario, Sequence, Task, Transition, rust,
 };
 /// Events, traces, facts and the `tracing` layer, for programs that read runs themselves.
 pub use defeater_capture as capture;
-pub use defeater_capture::{AgentId, AgentSet, Cause, Decimal, Ending, Text, Type, Undelivered, Value, Verdict};
+pub use defeater_capture::{
+    AgentId, AgentSet, Cause, Decimal, Ending, Operation, Text, Type, Undelivered, Value, Verdict,
+};
 pub use defeater_runtime::Tally;
+pub use defeater_search::{Bounds, Effort};
 #[cfg(feature = "tester")]
 pub use defeater_tester::{DisruptionKind, Limits};
 pub use error::Error;
-pub use runner::{Events, Handle, Missed, Observed, RunReport, Runner, Running, Sent, Stopper};
+pub use runner::{Events, Handle, Intercepted, Missed, Observed, RunReport, Runner, Running, Sent, Stopper, Sweep};
 #[cfg(feature = "tester")]
 pub use testing::{Finding, TestReport, test};

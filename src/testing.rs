@@ -23,10 +23,9 @@ const REPLAY_VARIABLE: &str = "DEFEATER_REPLAY";
 /// With the mistakes, if the scenario has any. [`TestReport::new`] returns them instead.
 #[track_caller]
 pub fn test(scenario: Scenario) -> TestReport {
-    match scenario.build().map_err(Error::from).and_then(|program| TestReport::new(program, Limits::default())) {
-        Ok(report) => report,
-        Err(error) => panic!("\n{error}\n"),
-    }
+    Error::or_panic(
+        scenario.build().map_err(Error::from).and_then(|program| TestReport::new(program, Limits::default())),
+    )
 }
 
 /// What a campaign found. It prints as the `test` verb does.
@@ -42,7 +41,7 @@ pub struct TestReport {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
-    /// `agent/state/cause/disruption`, for [`TestReport::accept`].
+    /// `agent/state/cause/disruption`, or `property/violated/disruption`, for [`TestReport::accept`].
     pub id: String,
     /// The agent, or its family.
     pub agent: String,
@@ -50,22 +49,28 @@ pub struct Finding {
     pub state: String,
     /// What went wrong.
     pub cause: Cause,
+    /// The property, if one was violated.
+    pub property: Option<String>,
     /// The kind of disruption behind it; none if truthful information is enough.
     pub disruption: Option<DisruptionKind>,
     /// The id of its shortest run, for [`TestReport::replay`].
     pub run: usize,
+    /// Whether that run has the agents together, rather than one alone.
+    pub together: bool,
     /// How many runs show it.
     pub runs: usize,
     /// Whether it is known and lived with.
     pub accepted: bool,
     /// For each other transition that fails in the same state, the id of a run.
     pub other_failures: Vec<usize>,
+    pub(crate) sufferer: defeater_capture::AgentId,
 }
 
 impl Finding {
     pub(crate) fn identity(&self) -> Identity {
         let disruption = self.disruption.map_or("none".into(), |kind| kind.to_string());
-        Identity { agent: self.agent.clone(), state: self.state.clone(), cause: self.cause, disruption }
+        let [agent, state] = [&self.agent, &self.state].map(|name| self.property.is_none().then(|| name.clone()));
+        Identity { agent, state, property: self.property.clone(), cause: self.cause, disruption }
     }
 }
 
@@ -83,8 +88,8 @@ impl TestReport {
     ) -> Result<Self, Error> {
         let accepted = Accepted::load(&Accepted::path_for(&program))?;
         let plan = Plan::with_runs(&program.system, limits)?;
-        let runs = plan.runs();
-        let campaign = Campaign::run(&program.system, plan, |done| progress(done, runs));
+        let runs = plan.runs() + limits.runs;
+        let campaign = Campaign::run(&program, plan, |done| progress(done, runs))?;
         Ok(Self { program, campaign, accepted, accepted_ids: Vec::new() })
     }
 
@@ -106,14 +111,18 @@ impl TestReport {
                 agent,
                 state,
                 cause,
+                property: found.property.as_ref().map(ToString::to_string),
                 disruption,
                 run,
                 runs,
                 accepted: false,
+                together: self.campaign.find(run).is_none(),
+                sufferer: found.agent,
                 other_failures: found.other_failures.clone(),
             };
             let identity = finding.identity();
-            let id = format!("{}/{}/{cause}/{}", identity.agent, identity.state, identity.disruption);
+            let subject = finding.property.clone().unwrap_or_else(|| format!("{}/{}", finding.agent, finding.state));
+            let id = format!("{subject}/{cause}/{}", identity.disruption);
             Finding {
                 accepted: self.accepted_ids.contains(&id) || self.accepted.findings.contains(&identity),
                 id,
@@ -124,15 +133,21 @@ impl TestReport {
 
     /// How many runs had this verdict.
     pub fn runs(&self, verdict: Verdict) -> usize {
-        self.campaign.runs().filter(|run| run.label.verdict() == verdict).count()
+        let causes =
+            self.campaign.runs().map(|run| run.label.cause).chain(self.campaign.joint_runs().map(|(_, run)| run.cause));
+        causes.filter(|&cause| Verdict::of(cause) == verdict).count()
     }
 
     /// How many transitions fired in some run, and how many there are. Starts are not counted, nor
     /// are the transitions of protocols and tasks for cases that cannot arise here.
     pub fn coverage(&self) -> (usize, usize) {
-        let agents = self.campaign.covered.iter().zip(&self.program.system.behaviours);
+        self.share_of(&self.campaign.covered)
+    }
+
+    pub(crate) fn share_of(&self, covered: &[impl std::ops::Index<usize, Output = bool>]) -> (usize, usize) {
+        let agents = covered.iter().zip(&self.program.system.behaviours);
         let defaults = agents.flat_map(|(covered, machine)| {
-            machine.default_ids().skip(1).map(|id| (covered.contains(id.index()), machine[id].is_plumbing))
+            machine.default_ids().skip(1).map(|id| (covered[id.index()], machine[id].is_plumbing))
         });
         defaults.fold((0, 0), |(fired, all), (has_fired, is_plumbing)| {
             (fired + usize::from(has_fired), all + usize::from(has_fired || !is_plumbing))
@@ -151,14 +166,27 @@ impl TestReport {
 
     /// The run of this id, step by step, as the `replay` verb prints it.
     pub fn replay(&self, run: usize) -> String {
-        match self.campaign.find(run) {
-            Some(run) => Page::plain(|page| {
-                report::replay::Replay::of_test(self, run)
-                    .text(page, self.campaign.replay(run).into_iter().map(Ok))
-                    .map(drop)
-            }),
-            None => format!("there is no run {run}; this campaign has {}\n", self.campaign.runs().len()),
+        match self.campaign.replay(run) {
+            Some(events) => {
+                Page::plain(|page| report::replay::Replay::of_test(self, run).text(page, events.into_iter().map(Ok)))
+            }
+            None => format!("there is no run {run}; this campaign has {}\n", self.campaign.total()),
         }
+    }
+
+    /// Saves the run of this id as a trace, for [`Runner::replay`](crate::Runner::replay).
+    pub fn save(&self, run: usize, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
+        crate::files::save_run(path.as_ref(), &self.program, &self.events(run)?)
+    }
+
+    pub(crate) fn events(&self, run: usize) -> Result<Vec<defeater_capture::Event>, Error> {
+        let missing = || {
+            Error::usage(
+                format_args!("there is no run {run}"),
+                format_args!("the runs are 1 to {}", self.campaign.total()),
+            )
+        };
+        self.campaign.replay(run).ok_or_else(missing)
     }
 
     /// Fails the calling test with the report, unless it [`passes`](Self::passes).

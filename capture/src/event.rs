@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentId, BeliefId, DecisionId, DefaultId, KindId, Message, MessageId, Outline, Schema, StateId, Text, Undelivered,
-    Value,
+    AgentId, BeliefId, DecisionId, DefaultId, KindId, Meddling, Message, MessageId, Observation, Outline, Schema,
+    StateId, Target, Text, Undelivered, Value,
 };
 
 /// One thing that happened to one agent.
@@ -123,9 +123,21 @@ pub enum EventKind {
     Noted(Text),
     /// The run ended.
     Ended(Ending),
+    /// Something was done to a message on its way to the agent, or to one of its inputs.
+    Meddled(Box<Meddling>),
+    /// A message for the agent that had been held back went on.
+    Released(MessageId, Message),
+    /// A message for the agent will take so many nanoseconds to arrive.
+    Underway(MessageId, u64),
+    /// The agent, which a link goes through, passed on a message in this form.
+    Forwarded(MessageId, Message),
+    /// A monitor saw this, after a step of the agent's if there was one.
+    Observed(Observation),
+    /// The agent is the only one in this run: the test agent stands in for the rest.
+    Isolated,
 }
 
-/// Why a run ended. Later variants say less about the agents than earlier ones.
+/// Why a run ended. If its containers end in different ways, the latest variant counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Ending {
     /// Nothing more could happen.
@@ -142,6 +154,8 @@ pub enum Ending {
     StepLimit,
     /// It went round a loop that takes no time.
     Livelock,
+    /// It had shown the violation that it was made to show.
+    Shown,
 }
 
 impl Ending {
@@ -155,6 +169,30 @@ impl Ending {
             Self::CutOff => "cut_off",
             Self::StepLimit => "step_limit",
             Self::Livelock => "livelock",
+            Self::Shown => "shown",
+        }
+    }
+}
+
+impl EventKind {
+    /// The message that it is about.
+    pub fn message(&self) -> Option<(MessageId, &Message)> {
+        use EventKind::*;
+        match self {
+            Sent(id, message)
+            | Delivered(id, message)
+            | Ignored(id, message)
+            | Undelivered(id, message, _)
+            | Released(id, message)
+            | Forwarded(id, message) => Some((*id, message)),
+            Meddled(done) => {
+                if let Target::Message(id, message) = &done.target {
+                    Some((*id, message))
+                } else {
+                    None
+                }
+            }
+            _ => None,
         }
     }
 }
@@ -169,13 +207,14 @@ impl Event {
     pub(crate) fn fits(&self, schema: &Schema) -> bool {
         use EventKind::*;
         let is_agent = self.agent.index() < schema.agents();
+        if let Some((_, message)) = self.kind.message() {
+            return schema
+                .kinds
+                .get(message.kind.index())
+                .is_some_and(|kind| kind.fields.len() == message.fields.len());
+        }
         match &self.kind {
-            Sent(_, message) | Delivered(_, message) | Ignored(_, message) | Undelivered(_, message, _) => {
-                return schema
-                    .kinds
-                    .get(message.kind.index())
-                    .is_some_and(|kind| kind.fields.len() == message.fields.len());
-            }
+            Underway(..) => return true,
             Ended(_) => return !is_agent,
             _ if !is_agent => return false,
             _ => {}
@@ -193,6 +232,7 @@ impl Event {
             Undecided(made, weighed) => decision(made) && default(weighed),
             Entered(it) | Completed(it) | Cancelled(it) => it.state.index() < outline.states.len(),
             Failed(id, _) | MadeToFail(id) => id.index() < outline.states.len(),
+            Meddled(done) => matches!(done.target, Target::Input(id, _) if id.index() < outline.beliefs.len()),
             Registered(id) | Deregistered(id) => id.index() < schema.kinds.len(),
             _ => true,
         }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use crate::asp::{self, Terms, string};
 use crate::{
-    Activation, AgentId, BeliefId, BeliefKind, Ending, Event, EventKind, Message, MessageId, Offer, Role, Schema,
-    StateId,
+    Activation, AgentId, BeliefId, BeliefKind, Ending, Event, EventKind, Meddling, Message, MessageId, Observation,
+    Offer, Role, Schema, StateId, Target, Trigger,
 };
 
 /// The verdict rules as an ASP program over the facts that [`FactWriter`] prints.
@@ -95,9 +95,33 @@ impl<'a, W: Write> FactWriter<'a, W> {
             EventKind::Recovered => writeln!(out, "recovered({agent},{step})."),
             EventKind::Finished => writeln!(out, "finished({agent},{step})."),
             EventKind::Stalled => writeln!(out, "stalled({agent},{step})."),
-            EventKind::Sent(id, message) => self.message("sent", *id, message),
-            EventKind::Delivered(id, message) => self.message("delivered", *id, message),
-            EventKind::Ignored(id, message) => self.message("ignored", *id, message),
+            EventKind::Sent(id, message) => self.message("sent", *id, message, message.to),
+            EventKind::Delivered(id, message) => self.message("delivered", *id, message, event.agent),
+            EventKind::Ignored(id, message) => self.message("ignored", *id, message, event.agent),
+            EventKind::Meddled(done) => match &**done {
+                Meddling { by, operation, target: Target::Message(id, message) } => {
+                    let (from, kind) =
+                        (Terms { schema, agent: message.from }.agent(), string(&schema[message.kind].name));
+                    writeln!(out, "meddled({by},{operation},{},{from},{agent},{kind},{step}).", asp::number(id.0))
+                }
+                Meddling { operation, target: Target::Input(input, truth), .. } => {
+                    writeln!(out, "falsified({operation},{agent},{},{},{step}).", name(input), value(truth))
+                }
+            },
+            EventKind::Released(id, _) => writeln!(out, "released({},{step}).", asp::number(id.0)),
+            EventKind::Underway(id, ns) => {
+                writeln!(out, "latency({},{}).", asp::number(id.0), asp::number(ns / 1_000_000))
+            }
+            EventKind::Forwarded(id, _) => writeln!(out, "forwarded({},{agent},{step}).", asp::number(id.0)),
+            EventKind::Observed(Observation::Violated(property)) => {
+                writeln!(out, "violated({},{agent},{step}).", string(property))
+            }
+            EventKind::Observed(Observation::Witnessed(property)) => {
+                writeln!(out, "witnessed({},{step}).", string(property))
+            }
+            EventKind::Observed(Observation::Open(property)) => writeln!(out, "open({}).", string(property)),
+            EventKind::Observed(Observation::Alarm) => writeln!(out, "alarm({step})."),
+            EventKind::Isolated => writeln!(out, "isolated({agent})."),
             EventKind::Undelivered(id, _, why) => writeln!(out, "undelivered({},{}).", asp::number(id.0), why.name()),
             EventKind::Registered(service) => {
                 writeln!(out, "registered({agent},{},{step}).", string(schema.service_name(*service)))
@@ -151,9 +175,9 @@ impl<'a, W: Write> FactWriter<'a, W> {
             .map_or(Ok(()), |number| writeln!(self.out, "over({number},{how},{}).", self.step))
     }
 
-    fn message(&mut self, fate: &str, id: MessageId, message: &Message) -> io::Result<()> {
+    fn message(&mut self, fate: &str, id: MessageId, message: &Message, to: AgentId) -> io::Result<()> {
         let (schema, id, kind) = (self.schema, asp::number(id.0), &self.schema[message.kind]);
-        let [from, to] = [message.from, message.to].map(|agent| Terms { schema, agent }.agent());
+        let [from, to] = [message.from, to].map(|agent| Terms { schema, agent }.agent());
         writeln!(self.out, "{fate}({id},{from},{to},{},{}).", string(&kind.name), self.step)?;
         let side = if fate == "sent" { "sent" } else { "received" };
         for (field, value) in kind.fields.iter().zip(&message.fields) {
@@ -186,6 +210,11 @@ fn describe(terms: Terms, out: &mut impl Write) -> io::Result<()> {
             Role::Idle => writeln!(out, "idle({}).", terms.state(state.into()))?,
             Role::Final => writeln!(out, "final({}).", terms.state(state.into()))?,
             Role::Busy => {}
+        }
+    }
+    for decision in &outline.decisions {
+        if let Trigger::Message(kind) = decision.trigger {
+            writeln!(out, "listens({},{}).", terms.state(decision.state), string(&terms.schema[kind].name))?;
         }
     }
     for (default, info) in outline.defaults.iter().enumerate() {

@@ -20,6 +20,7 @@ mod event;
 mod facts;
 mod id;
 mod layer;
+mod meddling;
 mod message;
 mod recorder;
 mod schema;
@@ -34,6 +35,7 @@ pub use event::{Activation, Ending, Event, EventKind, Offer};
 pub use facts::{FactWriter, VERDICT_RULES};
 pub use id::{AgentId, BeliefId, DecisionId, DefaultId, KindId, StateId};
 pub use layer::{Capture, CaptureLayer, MemorySink, Sink};
+pub use meddling::{Meddler, Meddling, Observation, Operation, Target};
 pub use message::{Conversation, Message, MessageId, Undelivered};
 pub use recorder::{Recorder, push_in_place};
 pub use schema::{

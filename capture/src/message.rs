@@ -50,10 +50,16 @@ impl Conversation {
         Self(NonZeroU64::MIN.saturating_add(u64::from(opener.0) << Self::COUNT_BITS | earlier))
     }
 
+    /// Who opened it, and how many that agent had opened before.
+    pub fn parts(self) -> (AgentId, u64) {
+        let bits = self.0.get() - 1;
+        (AgentId((bits >> Self::COUNT_BITS) as u32), bits % (1 << Self::COUNT_BITS))
+    }
+
     /// `manager#3`
     pub fn name(self, schema: &Schema) -> String {
-        let (opener, count) = (self.0.get() >> Self::COUNT_BITS, self.0.get() % (1 << Self::COUNT_BITS));
-        format!("{}#{count}", schema.agent_name(AgentId(opener as u32)))
+        let (opener, earlier) = self.parts();
+        format!("{}#{}", schema.agent_name(opener), earlier + 1)
     }
 }
 

@@ -46,6 +46,17 @@ impl Value {
         !matches!(self, Self::Unknown)
     }
 
+    /// Roughly the memory that it takes, if it shares none.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Set(set) => 64 + set.len() / 4,
+                Self::Map(map) => 256 + 48 * map.len(),
+                Self::Record(fields) => 48 * fields.len(),
+                _ => 0,
+            }
+    }
+
     /// A number of either kind in billionths, the unit in which the two kinds compare.
     #[inline]
     pub fn billionths(&self) -> Option<i128> {

@@ -6,6 +6,7 @@
 #defined withheld/2.   #defined decided/2.   #defined stalled/2.   #defined finished/2.
 #defined activation/3. #defined over/3.      #defined within/2.    #defined actor/2.
 #defined fact/2.       #defined idle/1.      #defined final/1.     #defined dormant/1.
+#defined violated/3.   #defined meddled/7.   #defined listens/2.   #defined isolated/1.
 
 % Within one step an agent is told things before its actions run, so forgetting then comes later.
 last_forgot(A,F,S) :- fact(A,F), S = #max { T : forgot(A,F,T) }.
@@ -15,6 +16,7 @@ last_recovered(A,S) :- agent(A), S = #max { T : recovered(A,T) }.
 applies(A,contradiction) :- fact(A,F), #count { V : remembered(A,F,V) } > 1.
 applies(A,defeated)      :- defeated(D,S), D = default(A,_), S > T : involves(D,F), last_forgot(A,F,T).
 applies(A,conflict)      :- conflict(default(A,_),_,_).
+applies(A,violated)      :- violated(_,A,_).
 applies(A,failed)        :- failed(state(A,_),_,S), last_recovered(A,T), S >= T.
 
 % Where the agent is. It may rest unless some innermost active state must go on.
@@ -26,6 +28,7 @@ busy(A)      :- active(A,K), must_go_on(K), not active(A,C) : within(C,K).
 last_start(A,S) :- agent(A), S = #max { T : decided(decision(A,_,start),T) }.
 done(A)   :- finished(A,S), last_start(A,T), S >= T.
 done(A)   :- dormant(A), last_start(A,#inf).
+done(A)   :- agent(A), isolated(B), A != B.
 last_entry(A,S) :- agent(A), S = #max { T : activation(_,state(A,_),T) }.
 halted(A) :- stalled(A,S), last_entry(A,T), S >= T.
 halted(A) :- agent(A), ended(quiet).
@@ -35,6 +38,7 @@ doubted(X,K,S) :- undecided(X,_,S), actor(S,K), must_go_on(K).
 doubted(X,K,S) :- withheld(X,S), actor(S,K), must_go_on(K).
 last_made(X,K,S) :- doubted(X,K,_), S = #max { T : decided(X,T), actor(T,K) }.
 in_doubt(A) :- doubted(X,K,S), last_made(X,K,T), S >= T, active(A,K).
+in_doubt(A) :- meddled(_,drop,_,_,A,Kind,_), listens(P,Kind), activation(K,P,_), active(A,K), must_go_on(K).
 
 applies(A,stuck)   :- busy(A), halted(A), not in_doubt(A).
 applies(A,missing) :- busy(A), halted(A), in_doubt(A).
@@ -45,14 +49,14 @@ applies(A,budget)  :- agent(A), not active(A,_), not done(A).
 
 % The first row that applies gives the verdict.
 row(1,contradiction,abnormal). row(2,defeated,abnormal). row(3,conflict,abnormal).
-row(4,failed,disrupted).       row(5,stuck,disrupted).
-row(6,missing,unknown).        row(7,budget,unknown).
+row(4,failed,disrupted).       row(5,stuck,disrupted).   row(6,violated,disrupted).
+row(7,missing,unknown).        row(8,budget,unknown).
 
 cause(A,C) :- applies(A,C), row(N,C,_), not applies(A,B) : row(M,B,_), M < N.
 cause(C)   :- cause(_,C), row(N,C,_), not cause(_,B) : row(M,B,_), M < N.
 
 verdict(A,V)      :- cause(A,C), row(_,C,V).
-verdict(A,stable) :- agent(A), not cause(A,_).
+verdict(A,stable) :- agent(A), not cause(A,_), A = B : isolated(B).
 verdict(V)        :- cause(C), row(_,C,V).
 verdict(stable)   :- not cause(_).
 

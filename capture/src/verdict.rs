@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::{
-    Activation, AgentId, BeliefId, DecisionId, DefaultId, Ending, Event, EventKind, Offer, Outline, Role, Schema,
-    StateId, Text,
+    Activation, AgentId, BeliefId, DecisionId, DefaultId, Ending, Event, EventKind, KindId, Observation, Offer,
+    Operation, Outline, Role, Schema, StateId, Text, Trigger,
 };
 
 /// The label of an agent or a run, worst first.
@@ -41,7 +41,9 @@ pub enum Cause {
     Failed,
     /// It can never go on, and no guard is undecided.
     Stuck,
-    /// It cannot go on, and a guard is undecided or its message was withheld.
+    /// A property failed at one of its steps.
+    Violated,
+    /// It cannot go on, and a guard is undecided or its message was withheld or lost.
     Missing,
     /// A limit ended the run first.
     Budget,
@@ -55,7 +57,7 @@ impl Verdict {
     pub fn of(cause: Option<Cause>) -> Self {
         match cause {
             Some(Cause::Contradiction | Cause::Defeated | Cause::Conflict) => Self::Abnormal,
-            Some(Cause::Failed | Cause::Stuck) => Self::Disrupted,
+            Some(Cause::Failed | Cause::Stuck | Cause::Violated) => Self::Disrupted,
             Some(Cause::Missing | Cause::Budget) => Self::Unknown,
             None => Self::Stable,
         }
@@ -99,7 +101,10 @@ enum Blemish {
     Defeat(DefaultId),
     Conflict,
     Failure,
+    Violation,
     Doubt(Offer),
+    /// A message of this kind was dropped on its way to the agent.
+    Loss(KindId),
 }
 
 /// What one agent's events so far mean for its verdict.
@@ -168,6 +173,13 @@ impl Standing {
                     self.failure = Some(reason.clone());
                 }
             }
+            EventKind::Observed(Observation::Violated(_)) => {
+                self.deciding = None;
+                self.mark(Blemish::Violation, Cause::Violated);
+            }
+            EventKind::Meddled(ref done) if done.operation == Operation::Drop => {
+                event.message().inspect(|(_, lost)| self.mark(Blemish::Loss(lost.kind), Cause::Missing));
+            }
             EventKind::Recovered => self.clear(|blemish| blemish == Blemish::Failure),
             EventKind::Undecided(offer, _) | EventKind::Withheld(offer) => {
                 if matches!(event, EventKind::Withheld(_)) {
@@ -214,22 +226,33 @@ impl Standing {
 
     /// The label of an agent whose run goes on: only what has already gone wrong counts.
     pub fn label_so_far(&self) -> Label {
-        self.first(|blemish| !matches!(blemish, Blemish::Doubt(_))).unwrap_or(self.now(None, None))
+        self.first(|blemish| !matches!(blemish, Blemish::Doubt(_) | Blemish::Loss(_))).unwrap_or(self.now(None, None))
     }
 
     /// The agent's label if the run ends here.
     pub fn label(&self, outline: &Outline, ending: Ending) -> Label {
-        let so_far = self.label_so_far();
-        if so_far.cause.is_some() {
-            return so_far;
-        }
         let halted = self.stalled || ending == Ending::Quiet;
-        match self.leaves(outline).find(|&leaf| outline[leaf].role == Role::Busy) {
-            busy @ Some(_) if halted => self.first(|_| true).unwrap_or(self.now(Some(Cause::Stuck), busy)),
-            None if self.active.is_empty() && (self.finished || (outline.dormant && self.steps == 0)) => so_far,
-            None if !self.active.is_empty() && (halted || ending < Ending::StepLimit) => so_far,
-            busy => self.now(Some(Cause::Budget), busy),
-        }
+        let was_cut_short = matches!(ending, Ending::StepLimit | Ending::Livelock);
+        let at_the_end = match self.leaves(outline).find(|&leaf| outline[leaf].role == Role::Busy) {
+            busy @ Some(_) if halted => Some(self.want(outline).unwrap_or(self.now(Some(Cause::Stuck), busy))),
+            None if self.active.is_empty() && (self.finished || (outline.dormant && self.steps == 0)) => None,
+            None if !self.active.is_empty() && (halted || !was_cut_short) => None,
+            busy => Some(self.now(Some(Cause::Budget), busy)),
+        };
+        let so_far = self.label_so_far();
+        at_the_end.filter(|label| so_far.cause.is_none() || label.cause < so_far.cause).unwrap_or(so_far)
+    }
+
+    /// The label of an agent that cannot go on, if that is for want of something.
+    fn want(&self, outline: &Outline) -> Option<Label> {
+        let misses = |trigger| matches!(trigger, Trigger::Message(kind) if self.blemishes.iter().any(|(it, _)| *it == Blemish::Loss(kind)));
+        let is_waiting =
+            |state: StateId| outline[state].role == Role::Busy && self.active.iter().any(|at| at.state == state);
+        self.first(|blemish| matches!(blemish, Blemish::Doubt(_))).or_else(|| {
+            let decision =
+                outline.decisions.iter().find(|decision| misses(decision.trigger) && is_waiting(decision.state))?;
+            Some(self.now(Some(Cause::Missing), Some(decision.state)))
+        })
     }
 
     fn now(&self, cause: Option<Cause>, state: Option<StateId>) -> Label {
@@ -261,18 +284,20 @@ pub struct Judge<'a> {
     schema: &'a Schema,
     standings: Vec<Standing>,
     ending: Ending,
+    isolated: Option<AgentId>,
 }
 
 impl<'a> Judge<'a> {
     /// A judge that has seen nothing yet.
     pub fn new(schema: &'a Schema) -> Self {
-        Self { schema, standings: vec![Standing::default(); schema.agents()], ending: Ending::CutOff }
+        Self { schema, standings: vec![Standing::default(); schema.agents()], ending: Ending::CutOff, isolated: None }
     }
 
     /// Takes the run's next event into account.
     pub fn observe(&mut self, event: &Event) {
         match event.kind {
             EventKind::Ended(ending) => self.ending = ending,
+            EventKind::Isolated => self.isolated = Some(event.agent),
             _ if event.agent.index() >= self.standings.len() => {}
             ref kind => self.standings[event.agent.index()].observe(self.schema.outline(event.agent), kind),
         }
@@ -288,8 +313,9 @@ impl<'a> Judge<'a> {
         &self.standings[agent.index()]
     }
 
-    /// Each agent's label, in order.
-    pub fn labels(&self) -> impl Iterator<Item = Label> {
-        self.schema.agent_ids().map(|agent| self.standing(agent).label(self.schema.outline(agent), self.ending))
+    /// The label of each agent that takes part, in order.
+    pub fn labels(&self) -> impl Iterator<Item = (AgentId, Label)> {
+        let cast = self.schema.agent_ids().filter(|&agent| self.isolated.is_none_or(|only| only == agent));
+        cast.map(|agent| (agent, self.standing(agent).label(self.schema.outline(agent), self.ending)))
     }
 }

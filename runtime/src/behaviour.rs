@@ -9,7 +9,7 @@ use defeater_capture::{
 use serde::Serialize;
 use smallvec::SmallVec;
 
-use crate::Output;
+use crate::{Link, Network, Output};
 
 /// An agent's program: immutable, shared, and free of clocks, threads and randomness.
 pub trait Behaviour: Send + Sync + 'static {
@@ -42,6 +42,13 @@ pub trait Behaviour: Send + Sync + 'static {
 
     /// The facts and inputs that a decision reads.
     fn reads(&self, decision: DecisionId) -> &[BeliefId];
+
+    /// Values that the inputs which depend on each other can really have together. `draw` gives one
+    /// for an input at each attempt.
+    fn possible_inputs(&self, draw: impl FnMut(BeliefId, u64) -> Value) -> Told;
+
+    /// Whether any of its states listens for this kind of message.
+    fn hears(&self, kind: KindId) -> bool;
 
     /// The texts that the behaviour tells apart, and one that it has never heard of.
     fn words(&self) -> &[Text];
@@ -77,9 +84,18 @@ pub struct System<B> {
     pub behaviours: Vec<B>,
     /// What the environment does, and when. Without a script, it tells values drawn from the seed.
     pub script: Option<Vec<(Duration, Command)>>,
+    /// What can go wrong with its links by accident.
+    pub network: Network,
+    /// The links that go through an agent.
+    pub detours: Vec<Link>,
 }
 
 impl<B> System<B> {
+    /// Whether any agent could use the directory.
+    pub fn has_services(&self) -> bool {
+        self.schema.kinds.iter().any(|kind| kind.name.ends_with(".found"))
+    }
+
     /// An agent's program.
     #[inline]
     pub fn behaviour(&self, agent: AgentId) -> &B {
@@ -97,6 +113,12 @@ pub enum Command {
 }
 
 impl Command {
+    /// The beliefs that it tells, each with its agent.
+    pub fn told(&self) -> impl Iterator<Item = (AgentId, BeliefId)> {
+        let told = if let Self::Tell(_, told) = self { &told[..] } else { &[] };
+        told.iter().map(|(belief, _)| (self.agent(), *belief))
+    }
+
     /// The agent that it is for.
     pub fn agent(&self) -> AgentId {
         match self {

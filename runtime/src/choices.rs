@@ -1,6 +1,6 @@
 //! Every choice that a container makes.
 
-use defeater_capture::{AgentId, AgentSet, BeliefId, KindId, Text, Type, Value};
+use defeater_capture::{AgentId, AgentSet, BeliefId, KindId, Members, Text, Type, Value};
 
 /// The source of a container's choices.
 pub struct Choices {
@@ -27,7 +27,7 @@ impl Choices {
             1 => 0,
             _ if self.shuffled => {
                 self.orders += 1;
-                self.draw([0, self.orders], among as u64 - 1) as usize
+                self.dice([0, self.orders]).up_to(among as u64 - 1) as usize
             }
             _ => in_turn(),
         }
@@ -67,31 +67,60 @@ impl Choices {
     }
 
     fn value(&self, key: [u64; 2], ty: &Type, words: &[Text]) -> Value {
-        let one_of = |texts: &[Text]| Value::Text(texts[self.draw(key, texts.len() as u64 - 1) as usize].clone());
-        match ty {
-            Type::Bool => Value::Bool(self.draw(key, 1) == 1),
-            Type::Text => one_of(words),
-            Type::Names(names) => one_of(names),
-            Type::Number(range) => range.nth(self.draw(key, range.last())),
-            Type::Agent(members) => members
-                .get(self.draw(key, u64::from(members.count.max(1)) - 1) as i64)
-                .map_or(Value::Unknown, Value::Agent),
-            Type::Set(members) => {
-                let is_member = |agent: &AgentId| self.draw([split_mix(key[0]) ^ u64::from(agent.0), key[1]], 1) == 1;
-                members.iter().filter(is_member).collect::<AgentSet>().into()
-            }
-            Type::Any(examples) => {
-                examples.get(self.draw(key, examples.len().max(1) as u64 - 1) as usize).cloned().unwrap_or_default()
-            }
-            Type::Map(..) => ty.empty(),
-        }
+        self.dice(key).value(ty, words)
     }
 
-    /// A number from 0 to `last`. The algorithm is written out so that no upgrade changes what a seed means.
     #[inline]
-    fn draw(&self, key: [u64; 2], last: u64) -> u64 {
-        let bits = key.into_iter().fold(self.mixed_seed, |bits, part| split_mix(bits ^ part));
+    fn dice(&self, key: [u64; 2]) -> Dice {
+        key.into_iter().fold(Dice(self.mixed_seed), Dice::split)
+    }
+}
+
+/// A stream of random numbers. The algorithm is written out so that no upgrade changes what a seed means.
+#[derive(Clone, Copy, Debug)]
+pub struct Dice(u64);
+
+impl Dice {
+    /// The stream of a seed.
+    pub fn new(seed: u64) -> Self {
+        Self(split_mix(seed))
+    }
+
+    /// Another stream, which depends only on this one and on `key`.
+    #[inline]
+    #[must_use]
+    pub fn split(self, key: u64) -> Self {
+        Self(split_mix(self.0 ^ key))
+    }
+
+    /// A number from 0 to `last`.
+    #[inline]
+    pub fn up_to(&mut self, last: u64) -> u64 {
+        let bits = self.0;
+        self.0 = split_mix(bits);
         ((u128::from(bits) * (u128::from(last) + 1)) >> 64) as u64
+    }
+
+    /// One of `items`, unless there are none.
+    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
+        items.get(self.up_to((items.len() as u64).saturating_sub(1)) as usize)
+    }
+
+    /// A value of `ty`. `words` stand for all text.
+    pub fn value(&mut self, ty: &Type, words: &[Text]) -> Value {
+        match ty {
+            Type::Bool => Value::Bool(self.up_to(1) == 1),
+            Type::Text => self.pick(words).cloned().map_or(Value::Unknown, Value::Text),
+            Type::Names(names) => self.value(&Type::Text, names),
+            Type::Number(range) => range.nth(self.up_to(range.last())),
+            Type::Agent(Members::ANYONE) => AgentId::OUTSIDE.into(),
+            Type::Agent(members) => {
+                members.get(self.up_to(u64::from(members.count.max(1)) - 1) as i64).map_or(Value::Unknown, Value::Agent)
+            }
+            Type::Set(Members::ANYONE) | Type::Map(..) => ty.empty(),
+            Type::Set(members) => members.iter().filter(|_| self.up_to(1) == 1).collect::<AgentSet>().into(),
+            Type::Any(examples) => self.pick(examples).cloned().unwrap_or_default(),
+        }
     }
 }
 

@@ -1,25 +1,21 @@
 //! The directory of services. It answers by message, as an agent would.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use defeater_capture::{AgentId, AgentSet, Conversation, KindId, Message, Value};
 
-#[derive(Default, Hash)]
+/// Who offers each service, and who wants to know.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Directory {
-    entries: BTreeMap<(KindId, AgentId), Entry>,
+    /// The properties of each provider.
+    entries: BTreeMap<(KindId, AgentId), Vec<Value>>,
     subscriptions: BTreeMap<(KindId, AgentId), Query>,
     /// The services that have ever been used, so that a death need not search them all.
-    services: Vec<KindId>,
+    services: BTreeSet<KindId>,
 }
 
-#[derive(Hash)]
-struct Entry {
-    properties: Vec<Value>,
-    lease_ends_ns: Option<u64>,
-}
-
-#[derive(Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Query {
     properties: Vec<Value>,
     conversation: Option<Conversation>,
@@ -43,8 +39,7 @@ impl Query {
 
 /// What a change of entry comes to.
 pub struct Change {
-    /// The lease of the entry that was there, if one was.
-    pub replaced: Option<Option<u64>>,
+    pub was_listed: bool,
     /// The subscribers that now have something to be told.
     pub owed: Vec<AgentId>,
 }
@@ -54,16 +49,26 @@ fn all_of(service: KindId) -> std::ops::RangeInclusive<(KindId, AgentId)> {
 }
 
 impl Directory {
-    pub fn services(&self) -> Vec<KindId> {
-        self.services.clone()
+    /// The conversations in which it has yet to answer.
+    pub fn conversations(&self) -> impl Iterator<Item = Conversation> {
+        self.subscriptions.values().filter_map(|query| query.conversation)
     }
 
-    /// Lists a provider with these properties and this lease, or with `None` takes it off.
-    pub fn change(&mut self, service: KindId, provider: AgentId, entry: Option<(Vec<Value>, Option<u64>)>) -> Change {
-        self.note(service);
+    /// How many providers and subscriptions it holds.
+    pub fn entries(&self) -> usize {
+        self.entries.len() + self.subscriptions.len()
+    }
+
+    pub(crate) fn services(&self) -> Vec<KindId> {
+        self.services.iter().copied().collect()
+    }
+
+    /// Lists a provider with these properties, or with `None` takes it off.
+    pub(crate) fn change(&mut self, service: KindId, provider: AgentId, entry: Option<Vec<Value>>) -> Change {
+        self.services.insert(service);
         let mut owed = Vec::new();
         for (&(_, subscriber), query) in self.subscriptions.range_mut(all_of(service)) {
-            let matches = entry.as_ref().is_some_and(|(properties, _)| query.matches(properties));
+            let matches = entry.as_ref().is_some_and(|properties| query.matches(properties));
             if matches != query.found.contains(provider) {
                 Arc::make_mut(&mut query.found).put(provider, matches);
                 query.is_owed = true;
@@ -71,22 +76,20 @@ impl Directory {
             }
         }
         let replaced = match entry {
-            Some((properties, lease_ends_ns)) => {
-                self.entries.insert((service, provider), Entry { properties, lease_ends_ns })
-            }
+            Some(properties) => self.entries.insert((service, provider), properties),
             None => self.entries.remove(&(service, provider)),
         };
-        Change { replaced: replaced.map(|entry| entry.lease_ends_ns), owed }
+        Change { was_listed: replaced.is_some(), owed }
     }
 
     /// The notice that a subscriber is owed, if it is owed one.
-    pub fn notice(&mut self, service: KindId, subscriber: AgentId) -> Option<Message> {
+    pub(crate) fn notice(&mut self, service: KindId, subscriber: AgentId) -> Option<Message> {
         let query = self.subscriptions.get_mut(&(service, subscriber))?;
         std::mem::take(&mut query.is_owed).then(|| query.answer(service, subscriber))
     }
 
     /// Says who matches now and, with `subscribe`, whenever that changes.
-    pub fn search(
+    pub(crate) fn search(
         &mut self,
         service: KindId,
         asker: AgentId,
@@ -95,23 +98,17 @@ impl Directory {
         subscribe: bool,
     ) -> Message {
         let mut query = Query { properties, conversation, found: Arc::default(), is_owed: false };
-        let matching = self.entries.range(all_of(service)).filter(|(_, entry)| query.matches(&entry.properties));
+        let matching = self.entries.range(all_of(service)).filter(|(_, offered)| query.matches(offered));
         query.found = Arc::new(matching.map(|((_, provider), _)| *provider).collect());
         let answer = query.answer(service, asker);
         if subscribe {
-            self.note(service);
+            self.services.insert(service);
             self.subscriptions.insert((service, asker), query);
         }
         answer
     }
 
-    pub fn unsubscribe(&mut self, service: KindId, subscriber: AgentId) {
+    pub(crate) fn unsubscribe(&mut self, service: KindId, subscriber: AgentId) {
         self.subscriptions.remove(&(service, subscriber));
-    }
-
-    fn note(&mut self, service: KindId) {
-        if !self.services.contains(&service) {
-            self.services.push(service);
-        }
     }
 }

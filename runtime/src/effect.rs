@@ -12,6 +12,8 @@ use defeater_capture::{AgentId, Conversation, DefaultId, EventKind, KindId, Mess
 pub enum Effect {
     /// Pass this message on.
     Send(Message),
+    /// Pass on the message that the step took, in this form, as if the agent had never had it.
+    Forward(Box<Message>),
     /// Bring this decision about after so long.
     StartTimer(Offer, Duration),
     /// Do not bring this decision about after all.

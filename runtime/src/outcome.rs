@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use defeater_capture::{Cause, Ending, Label, StateId, Text, Value, Verdict};
+use defeater_capture::{AgentId, Cause, Ending, Label, Observation, StateId, Text, Value, Verdict};
 use smallvec::SmallVec;
 
 /// The limits and the seed of a run.
@@ -16,7 +16,7 @@ pub struct RunOptions {
     pub steps: Option<u64>,
 }
 
-/// What a run did, counted. Each message that was sent is in one of the three counts of messages.
+/// What a run did, counted. Each message that is not dropped is in one of the three counts of messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     /// Decisions made.
@@ -29,6 +29,8 @@ pub struct Tally {
     pub ignored: u64,
     /// Messages that were never taken.
     pub undelivered: u64,
+    /// What the network did to messages: its faults and its losses.
+    pub faults: u64,
 }
 
 impl std::ops::AddAssign for Tally {
@@ -38,6 +40,7 @@ impl std::ops::AddAssign for Tally {
         self.delivered += other.delivered;
         self.ignored += other.ignored;
         self.undelivered += other.undelivered;
+        self.faults += other.faults;
     }
 }
 
@@ -56,6 +59,19 @@ pub struct AgentOutcome {
     pub beliefs: Box<[Value]>,
 }
 
+/// Something that the monitors of a run saw.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sighting {
+    /// When.
+    pub time: Duration,
+    /// The agent whose step it followed, or else the first that the property names.
+    pub agent: AgentId,
+    /// The state that this agent had last entered.
+    pub state: Option<StateId>,
+    /// What they saw.
+    pub observation: Observation,
+}
+
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
@@ -67,12 +83,19 @@ pub struct Outcome {
     pub tally: Tally,
     /// Its agents, in order.
     pub agents: Vec<AgentOutcome>,
+    /// What its monitors saw, in order.
+    pub sightings: Vec<Sighting>,
 }
 
 impl Outcome {
     /// The worst of its agents' causes.
     pub fn cause(&self) -> Option<Cause> {
         self.agents.iter().filter_map(|agent| agent.label.cause).min()
+    }
+
+    /// When the alarm first went off.
+    pub fn alarm(&self) -> Option<Duration> {
+        self.sightings.iter().find(|sighting| sighting.observation == Observation::Alarm).map(|sighting| sighting.time)
     }
 
     /// The run's verdict.

@@ -9,11 +9,33 @@ use rustc_hash::FxHashMap;
 /// How many messages of one kind may wait on one link. Any more are captured as undelivered.
 pub const LINK_BOUND: usize = 65_536;
 
+#[derive(Clone)]
 pub struct Letter {
-    /// Ids grow, so the lowest is the oldest.
     pub id: MessageId,
     pub sent_ns: u64,
+    /// How many letters had come into the container's mailboxes before it.
+    pub arrival: u64,
+    /// Whose mailbox it is for: its receiver's, unless its link goes through another agent.
+    pub holder: AgentId,
     pub message: Message,
+}
+
+impl Letter {
+    #[inline]
+    pub fn new(id: MessageId, sent_ns: u64, message: Message) -> Self {
+        Self { id, sent_ns, arrival: 0, holder: message.to, message }
+    }
+
+    #[inline]
+    pub fn lane(&self) -> Lane {
+        Lane { from: self.message.from, to: self.holder, kind: self.message.kind }
+    }
+
+    /// Whether its sender has stopped waiting for a reply.
+    #[inline]
+    pub fn has_expired(&self, now_ns: u64) -> bool {
+        self.message.reply_within_ns.is_some_and(|within_ns| now_ns - self.sent_ns > within_ns.get())
+    }
 }
 
 /// One kind of message from one sender to one receiver.
@@ -30,13 +52,6 @@ impl Hash for Lane {
         hasher.write_u64(
             (u64::from(self.from.0) << 32 | u64::from(self.to.0)) ^ u64::from(self.kind.0).reverse_bits() >> 1,
         );
-    }
-}
-
-impl Lane {
-    #[inline]
-    pub fn of(message: &Message) -> Self {
-        Self { from: message.from, to: message.to, kind: message.kind }
     }
 }
 
@@ -59,7 +74,7 @@ impl Mailbox {
 /// Where one letter lies.
 #[derive(Clone, Copy)]
 pub struct Spot {
-    pub id: MessageId,
+    pub arrival: u64,
     pub from: AgentId,
     shelf: usize,
     queue: u32,
@@ -74,13 +89,16 @@ pub struct Post {
     lanes: FxHashMap<Lane, u32>,
     queues: Vec<VecDeque<Letter>>,
     spare: Vec<u32>,
+    arrivals: u64,
 }
 
 impl Post {
     /// Queues a letter and gives its lane's length, or gives the letter back if the lane is full.
     #[inline]
-    pub fn push(&mut self, mailbox: &mut Mailbox, letter: Letter) -> Result<usize, Letter> {
-        let lane = Lane::of(&letter.message);
+    pub fn push(&mut self, mailbox: &mut Mailbox, mut letter: Letter) -> Result<usize, Letter> {
+        let lane = letter.lane();
+        letter.arrival = self.arrivals;
+        self.arrivals += 1;
         let queue = *self.lanes.entry(lane).or_insert_with(|| {
             let queue = self.spare.pop().unwrap_or_else(|| {
                 self.queues.push(VecDeque::with_capacity(1));
@@ -130,7 +148,7 @@ impl Post {
     ) -> Option<(Spot, T)> {
         self.queues[queue as usize].iter().enumerate().find_map(|(depth, letter)| {
             Some((
-                Spot { id: letter.id, from: letter.message.from, shelf, queue, depth, position },
+                Spot { arrival: letter.arrival, from: letter.message.from, shelf, queue, depth, position },
                 wanted(&letter.message)?,
             ))
         })
@@ -145,7 +163,7 @@ impl Post {
         let position = spot.position.or_else(|| shelf.iter().position(|&queue| queue == spot.queue));
         shelf.swap_remove_front(position.expect("a queue with letters is on its shelf"));
         if queue.is_empty() {
-            self.lanes.remove(&Lane::of(&letter.message));
+            self.lanes.remove(&letter.lane());
             self.spare.push(spot.queue);
         } else {
             shelf.push_back(spot.queue);
@@ -157,11 +175,11 @@ impl Post {
     pub fn empty(&mut self, mailbox: &mut Mailbox) -> Vec<Letter> {
         let mut letters = Vec::new();
         for queue in std::mem::take(&mut mailbox.0).into_iter().flat_map(|(_, queues)| queues) {
-            self.lanes.remove(&Lane::of(&self.queues[queue as usize][0].message));
+            self.lanes.remove(&self.queues[queue as usize][0].lane());
             letters.extend(self.queues[queue as usize].drain(..));
             self.spare.push(queue);
         }
-        letters.sort_unstable_by_key(|letter| letter.id);
+        letters.sort_unstable_by_key(|letter| letter.arrival);
         letters
     }
 

@@ -8,7 +8,7 @@ use crate::choices::Choices;
 use crate::container::{Container, Progress, Setting};
 use crate::placement::Placement;
 use crate::timers::nanoseconds;
-use crate::{Behaviour, Outcome, RunOptions, System};
+use crate::{Behaviour, Harness, Outcome, RunOptions, System};
 
 /// Runs a system in virtual time. The same seed gives the same events.
 ///
@@ -16,11 +16,21 @@ use crate::{Behaviour, Outcome, RunOptions, System};
 pub fn simulate<B: Behaviour>(
     system: &Arc<System<B>>,
     options: RunOptions,
+    harness: Harness<B>,
     capture: &Capture,
     interrupted: impl Fn() -> bool,
 ) -> Outcome {
     let (choices, recorder) = (Choices::shuffled(options.seed), Recorder::new(capture.clone(), 0));
-    let setting = Setting { choices, recorder, step_limit: options.steps, hosted: false, runs_tasks: false };
+    let horizon = harness.plot.horizon.unwrap_or(u64::MAX);
+    let setting = Setting {
+        seed: options.seed,
+        harness,
+        choices,
+        recorder,
+        step_limit: options.steps,
+        hosted: false,
+        runs_tasks: false,
+    };
     let mut container = Container::new(system.clone(), Arc::new(Placement::new(system, 1)), 0, setting);
     let until_ns = options.until.map_or(u64::MAX - 1, nanoseconds);
     let mut watch = LivelockWatch::from_step(0);
@@ -34,19 +44,24 @@ pub fn simulate<B: Behaviour>(
                 _ if turns % SAMPLE_STEPS == 0 && interrupted() => {
                     break Ending::Interrupted;
                 }
-                (Progress::Stepped, _) if watch.sees_livelock(&container) => break Ending::Livelock,
+                (Progress::Stepped, _) if watch.sees_livelock(&container) && !container.is_gated() => {
+                    break Ending::Livelock;
+                }
                 (Progress::Stepped, _) => {}
                 (Progress::Idle, None) => break Ending::Quiet,
-                (Progress::Idle, Some(deadline_ns)) if deadline_ns > until_ns => break Ending::TimeLimit,
-                (Progress::Idle, Some(deadline_ns)) => {
-                    container.recorder.advance(deadline_ns);
+                (Progress::Idle, Some(deadline_ns)) if deadline_ns > until_ns && !container.is_gated() => {
+                    container.advance(until_ns);
+                    break Ending::TimeLimit;
+                }
+                (Progress::Idle, Some(_)) if container.tally.steps >= horizon => break Ending::TimeLimit,
+                (Progress::Idle, Some(_)) => {
                     container.reach_next_deadline();
                     watch = LivelockWatch::from_step(container.tally.steps);
                 }
             }
         }
     });
-    let time_ns = if ending == Ending::TimeLimit { until_ns } else { container.recorder.time_ns() };
+    let time_ns = container.recorder.time_ns();
     Container::conclude(&mut [&mut container], ending, time_ns)
 }
 

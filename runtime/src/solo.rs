@@ -1,10 +1,12 @@
 //! Runs one agent alone from a script, with the caller standing in for its world and its peers.
 
-use defeater_capture::{AgentId, DefaultId, Ending, EventKind, Label, MessageId, Offer, Recorder};
+use std::time::Duration;
+
+use defeater_capture::{AgentId, DefaultId, Ending, EventKind, Label, MessageId, Observation, Offer, Recorder, Text};
 
 use crate::agent::Agent;
 use crate::timers::{Armed, nanoseconds};
-use crate::{Behaviour, Effect, Output, Stimulus, System};
+use crate::{Behaviour, Effect, Moment, Output, Stimulus, System, Watch};
 
 /// One line of a script.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,13 +49,45 @@ pub struct Solo<'a, B: Behaviour> {
     armed: Armed,
     output: &'a mut Output,
     recorder: &'a mut Recorder,
+    watch: Option<Box<dyn Watch<B>>>,
+    /// The first property that has failed.
+    pub violated: Option<Text>,
 }
 
 impl<'a, B: Behaviour> Solo<'a, B> {
     /// Begins a run of a fresh agent. `output` is scratch space that many runs can share.
-    pub fn new(system: &'a System<B>, agent: AgentId, output: &'a mut Output, recorder: &'a mut Recorder) -> Self {
+    pub fn new(
+        system: &'a System<B>,
+        agent: AgentId,
+        watch: Option<Box<dyn Watch<B>>>,
+        output: &'a mut Output,
+        recorder: &'a mut Recorder,
+    ) -> Self {
         recorder.restart();
-        Self { system, agent: Agent::new(system, agent), armed: Armed::default(), output, recorder }
+        recorder.record(agent, EventKind::Isolated);
+        let mut solo = Self {
+            system,
+            agent: Agent::new(system, agent),
+            armed: Armed::default(),
+            output,
+            recorder,
+            watch,
+            violated: None,
+        };
+        solo.show(Moment::Start);
+        solo
+    }
+
+    fn show(&mut self, moment: Moment) {
+        let Some(watch) = &mut self.watch else { return };
+        let (now, mut seen) = (Duration::from_nanos(self.recorder.time_ns()), Vec::new());
+        watch.look(moment, now, &|agent| (agent == self.agent.id).then_some(&self.agent.state), &mut seen);
+        for (_, observation) in seen {
+            if let Observation::Violated(property) = &observation {
+                self.violated.get_or_insert(property.clone());
+            }
+            self.agent.suffer(self.system, EventKind::Observed(observation), self.recorder);
+        }
     }
 
     /// Gives the agent a cue and says which default fired, or gives `None` if it cannot take that cue.
@@ -90,11 +124,12 @@ impl<'a, B: Behaviour> Solo<'a, B> {
                 _ => {}
             }
         }
+        self.show(Moment::Step(&[self.agent.id]));
         self.recorder.pause();
         Some(self.output.fired)
     }
 
-    /// Ends the run and labels it.
+    /// Ends the run and labels it. A script ends where the agent may rest, so what a property still waits for is not held against it.
     pub fn finish(self, ending: Ending) -> Label {
         self.recorder.record(AgentId::OUTSIDE, EventKind::Ended(ending));
         self.recorder.flush();

@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use defeater_capture::{KindId, Offer};
+use defeater_capture::{AgentId, KindId, Offer};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+use crate::Passage;
 
 /// `duration` in nanoseconds, or the end of time if it is longer than 584 years.
 #[inline]
@@ -48,8 +51,12 @@ impl Armed {
 pub enum Alarm {
     /// An entry of the script, by position.
     Script(u32),
-    /// The end of a resident's lease on a service.
-    Lease(u32, KindId),
+    /// The end of an agent's lease on a service.
+    Lease(AgentId, KindId),
+    /// The arrival of a message that takes time, by the order in which they were sent.
+    Arrival(u64),
+    /// The end of a message's delay.
+    Release(Passage),
     /// The earliest timer of the resident in this slot.
     Resident(u32),
 }
@@ -59,6 +66,7 @@ pub enum Alarm {
 #[derive(Default)]
 pub struct Timers {
     ahead: BTreeSet<(u64, Alarm)>,
+    leases: FxHashMap<(AgentId, KindId), u64>,
     /// The last instant that has come due.
     pub reached_ns: u64,
 }
@@ -72,6 +80,15 @@ impl Timers {
     #[inline]
     pub fn unset(&mut self, deadline_ns: u64, alarm: Alarm) {
         self.ahead.remove(&(deadline_ns, alarm));
+    }
+
+    /// Replaces the end of a lease. With `None`, there is none.
+    pub fn set_lease(&mut self, agent: AgentId, service: KindId, ends_ns: Option<u64>) {
+        self.leases.remove(&(agent, service)).inspect(|&old_ns| self.unset(old_ns, Alarm::Lease(agent, service)));
+        if let Some(ends_ns) = ends_ns {
+            self.leases.insert((agent, service), ends_ns);
+            self.set(ends_ns, Alarm::Lease(agent, service));
+        }
     }
 
     /// The earliest deadline that has not come due.

@@ -1,11 +1,15 @@
 //! The command: its verbs, its output and its exit status.
 
+mod attack;
 mod facts;
 mod init;
+#[cfg(feature = "tester")]
+mod query;
 mod replay;
 mod run;
 #[cfg(feature = "tester")]
 mod test;
+mod waiting;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -13,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use defeater_behaviours::{Diagnostic, Errors, Position, Program, Scenario};
-use defeater_capture::{AgentId, Cause, Label, Schema};
+use defeater_capture::{AgentId, Cause, Label, Observation, Schema};
 
 use crate::Error;
 use crate::accepted::Accepted;
@@ -52,7 +56,7 @@ struct Command {
 
 #[derive(Subcommand)]
 enum Verb {
-    /// Plan runs through each agent, disrupt them, and report what goes wrong
+    /// Test the agents, alone and together: disrupt their runs, and report what goes wrong
     #[cfg(feature = "tester")]
     Test(test::Test),
     /// Show each agent's defaults and paths
@@ -60,17 +64,22 @@ enum Verb {
     Plan(test::ShowPlan),
     /// Not built in: it needs the cargo feature `tester`
     #[cfg(not(feature = "tester"))]
-    #[command(alias = "plan")]
+    #[command(aliases = ["plan", "query"])]
     Test {
         #[arg(allow_hyphen_values = true, hide = true)]
         ignored: Vec<String>,
     },
     /// Run the agents together, live or simulated
     Run(run::Run),
+    /// Find the shortest attacks by a man in the middle, and the defences
+    Attack(attack::Attack),
     /// Show a trace, or one run of `test`, step by step
     Replay(replay::Replay),
     /// Print a trace as facts for clingo
     Facts(facts::Facts),
+    /// Run your own ASP rules over a trace
+    #[cfg(feature = "tester")]
+    Query(query::Query),
     /// Write a small scenario to start from
     Init(init::Init),
 }
@@ -97,6 +106,16 @@ enum Status {
     Findings = 1,
     BadInput = 2,
     Limit = 3,
+}
+
+impl Status {
+    fn of(has_findings: bool, met_a_limit: bool) -> Self {
+        match (has_findings, met_a_limit) {
+            (true, _) => Self::Findings,
+            (false, true) => Self::Limit,
+            (false, false) => Self::NothingNew,
+        }
+    }
 }
 
 /// What every verb is given.
@@ -133,15 +152,23 @@ fn with_settings(scenario: Scenario, settings: &[(String, String)]) -> Result<Pr
 }
 
 /// The status of one run. A limit is not a finding, and nor is what has been accepted.
-fn status_of(schema: &Schema, labels: impl IntoIterator<Item = (AgentId, Label)>, accepted: &Accepted) -> Status {
-    let mut status = Status::NothingNew;
+fn status_of<'a>(
+    schema: &Schema,
+    labels: impl IntoIterator<Item = (AgentId, Label)>,
+    mut seen: impl Iterator<Item = &'a Observation>,
+    accepted: &Accepted,
+) -> Status {
+    let mut status = Status::of(
+        seen.any(|seen| matches!(seen, Observation::Violated(property) if !accepted.excuses(property))),
+        false,
+    );
     for (agent, label) in labels {
         let state = label.state.map_or("", |state| &schema.outline(agent)[state].name);
         match label.cause {
             Some(cause) if accepted.covers(&schema.outline(agent).name, state, cause) => {}
-            Some(Cause::Budget) => status = Status::Limit,
+            Some(Cause::Budget) => status = Status::of(status == Status::Findings, true),
+            Some(Cause::Violated) | None => {}
             Some(_) => return Status::Findings,
-            None => {}
         }
     }
     status
@@ -206,6 +233,9 @@ impl Verb {
             #[cfg(not(feature = "tester"))]
             Self::Test { .. } => Err(no_tester()),
             Self::Run(verb) => verb.perform(session),
+            Self::Attack(verb) => verb.perform(session),
+            #[cfg(feature = "tester")]
+            Self::Query(verb) => verb.perform(session),
             Self::Replay(verb) => verb.perform(session),
             Self::Facts(verb) => verb.perform(session),
             Self::Init(verb) => verb.perform(session),
@@ -233,7 +263,6 @@ fn command_line(arguments: impl IntoIterator<Item = String>) -> String {
     std::iter::once(program).chain(arguments).map(quoted).collect::<Vec<_>>().join(" ")
 }
 
-#[cfg(feature = "tester")]
 impl Subject {
     /// The arguments that name it again.
     fn arguments(&self) -> impl Iterator<Item = String> {

@@ -10,7 +10,7 @@ use super::{Session, Status, Subject, status_of, with_settings};
 use crate::Error;
 use crate::accepted::Accepted;
 use crate::files::{holds_trace, open_trace};
-use crate::report::replay::{Labels, Replay as Report};
+use crate::report::replay::Replay as Report;
 
 #[derive(Args)]
 #[command(mut_arg("file", |file| file.help("A trace, or the scenario file whose test run is wanted")))]
@@ -57,14 +57,15 @@ fn replay_trace(session: &mut Session, path: &Path) -> Result<Status, Error> {
         (&now.kinds, &now.outlines) == (&then.kinds, &then.outlines)
     };
     let heading = format!("a {} run with seed {}", if header.simulated { "simulated" } else { "live" }, header.seed);
-    let labels = show(session, Report::of_trace(&header.schema, program.as_ref().filter(is_same), heading), events)?;
-    Ok(status_of(&header.schema, labels, &Accepted::default()))
+    show(session, Report::new(&header.schema, program.as_ref().filter(is_same), heading), events, &Accepted::default())
 }
 
 pub(super) fn show(
     session: &mut Session,
-    report: Report,
+    mut report: Report,
     events: impl Iterator<Item = Result<Event, Error>>,
-) -> Result<Labels, Error> {
-    if session.json { report.json(session.out, events) } else { report.text(&mut session.page(), events) }
+    accepted: &Accepted,
+) -> Result<Status, Error> {
+    if session.json { report.json(session.out, events) } else { report.text(&mut session.page(), events) }?;
+    Ok(status_of(report.schema, report.labels(), report.seen.iter(), accepted))
 }

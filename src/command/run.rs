@@ -1,19 +1,21 @@
 //! `run`
 
-use std::future::poll_fn;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
-use clap::Args;
-use defeater_behaviours::{Machine, Verb, parse_duration};
+use clap::{Args, ValueEnum};
+use defeater_behaviours::{Machine, Program, Verb, parse_duration};
+use defeater_runtime::Outcome;
 
+use super::waiting::heeding_ctrl_c;
 use super::{Session, Status, Subject, command_line, status_of};
 use crate::accepted::Accepted;
+use crate::files::open_trace;
 use crate::report::follow::Follower;
-use crate::{Error, Runner, Stopper, report};
+use crate::report::sweep::RunTable;
+use crate::{Error, Runner, report};
 
 #[derive(Args)]
 pub struct Run {
@@ -22,7 +24,7 @@ pub struct Run {
     /// Use virtual time. The same seed then gives the same run
     #[arg(long)]
     simulate: bool,
-    /// Decides the facts and inputs, and in a simulation the order of events
+    /// Decides the facts and inputs, and in a simulation the order of events and the network's faults
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// Record the run in this file
@@ -37,45 +39,68 @@ pub struct Run {
     /// Stop after this many steps
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
+    /// Whether the scenario's network acts. The default is on in a simulation, and off live
+    #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    network: Option<bool>,
+    /// Make a saved attack, finding or simulated run again, exactly
+    #[arg(long, value_name = "TRACE", conflicts_with_all = ["seed", "until", "max_steps", "network", "runs"])]
+    replay: Option<PathBuf>,
+    /// Simulate this many seeds, and sum them up
+    #[arg(long, value_name = "N", requires = "simulate", conflicts_with_all = ["trace", "follow"], value_parser = clap::value_parser!(u64).range(1..))]
+    runs: Option<u64>,
+    /// Print CSV: the summary or, with --csv=runs, a line for each run
+    #[arg(long, value_name = "WHAT", requires = "runs", conflicts_with = "json", num_args = 0..=1, require_equals = true, default_missing_value = "summary")]
+    csv: Option<Csv>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Csv {
+    Summary,
+    Runs,
 }
 
 impl Run {
-    pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+    pub(super) fn perform(mut self, session: &mut Session) -> Result<Status, Error> {
+        if let Some(trace) = self.replay.as_ref().filter(|_| self.subject.set.is_empty()) {
+            self.subject.set = open_trace(trace)?.0.origin.map(|origin| origin.settings).unwrap_or_default();
+        }
         let program = session.program(&self.subject)?;
         let accepted = Accepted::load(&Accepted::path_for(&program))?;
         let runner = Runner::new(&program).seed(self.seed);
         let runner = self.until.into_iter().fold(runner, Runner::until);
         let runner = self.max_steps.into_iter().fold(runner, Runner::steps);
+        let runner = self.network.into_iter().fold(runner, Runner::network);
+        let runner = self.replay.iter().try_fold(runner, Runner::replay)?;
         let runner = self.trace.iter().fold(runner, Runner::trace);
 
-        let logs = program.system.behaviours.iter().flat_map(Machine::actions).any(|action| action.verb == Verb::Log);
-        // Standard output must stay one JSON document.
-        let (out, colour): (Box<dyn Write + Send>, _) =
-            if session.json { (Box::new(io::stderr()), false) } else { (Box::new(io::stdout()), session.colour) };
-        let follower = (self.follow || logs)
-            .then(|| Arc::new(Follower::new(program.system.clone(), self.follow, colour, out)) as _);
-        let runner = follower.into_iter().fold(runner, Runner::sink);
-
-        let runtime = tokio::runtime::Runtime::new()?;
-        // Its first poll installs the handler, which must come before there is a trace to cut short.
-        let mut interrupts = Box::pin(stop_on_ctrl_c(runner.stopper()));
-        if runtime.block_on(poll_fn(|context| Poll::Ready(interrupts.as_mut().poll(context)))).is_pending() {
-            runtime.spawn(interrupts);
-        }
-        if self.simulate && self.until.or(program.until).is_none() && self.max_steps.is_none() {
+        let runtime = heeding_ctrl_c(runner.stopper())?;
+        if self.simulate && self.until.or(program.until).is_none() && self.max_steps.is_none() && self.replay.is_none()
+        {
             runtime.spawn(say_if_endless());
         }
+        let status = |outcome: &Outcome| {
+            let labels = program.schema().agent_ids().zip(outcome.agents.iter().map(|agent| agent.label));
+            status_of(
+                program.schema(),
+                labels,
+                outcome.sightings.iter().map(|sighting| &sighting.observation),
+                &accepted,
+            )
+        };
+        if let Some(runs) = self.runs {
+            return self.sweep(session, &program, &runner, runs, status);
+        }
+        let runner =
+            self.follower(session, &program).into_iter().fold(runner, |runner, follower| runner.sink(follower));
         let report = if self.simulate { runner.simulate() } else { runtime.block_on(runner.live()) }?;
-
-        let labels = program.schema().agent_ids().zip(report.outcome.agents.iter().map(|agent| agent.label));
-        let status = status_of(program.schema(), labels, &accepted);
+        let status = status(&report.outcome);
         if session.json {
             report::run::json(session.out, &report)?;
             return Ok(status);
         }
         let mut page = session.page();
         report::run::text(&mut page, &report)?;
-        match (&self.trace, report.cause()) {
+        match (self.trace.or(self.replay), report.cause()) {
             (Some(trace), _) => page
                 .line(format_args!("Step by step: {}", command_line(["replay".into(), trace.display().to_string()])))?,
             (None, Some(_)) => page.line("To see how it came to this, add --trace FILE and replay that file.")?,
@@ -86,6 +111,40 @@ impl Run {
         }
         Ok(status)
     }
+
+    fn follower(&self, session: &Session, program: &Program) -> Option<Arc<Follower>> {
+        let logs = program.system.behaviours.iter().flat_map(Machine::actions).any(|action| action.verb == Verb::Log);
+        // Standard output must stay one JSON document.
+        let (out, colour): (Box<dyn Write + Send>, _) =
+            if session.json { (Box::new(io::stderr()), false) } else { (Box::new(io::stdout()), session.colour) };
+        (self.follow || logs).then(|| Arc::new(Follower::new(program.system.clone(), self.follow, colour, out)))
+    }
+
+    fn sweep(
+        &self,
+        session: &mut Session,
+        program: &Program,
+        runner: &Runner,
+        runs: u64,
+        status: impl Fn(&Outcome) -> Status,
+    ) -> Result<Status, Error> {
+        let mut table = (self.csv == Some(Csv::Runs)).then(|| RunTable::new(session.out, program)).transpose()?;
+        let (mut has_findings, mut met_a_limit, mut written) = (false, false, Ok(()));
+        let sweep = runner.sweep_with(runs, |seed, outcome| {
+            (has_findings, met_a_limit) =
+                (has_findings || status(outcome) == Status::Findings, met_a_limit || status(outcome) == Status::Limit);
+            written = table.iter_mut().try_for_each(|table| table.add(seed, outcome));
+            written.is_ok()
+        });
+        written.and(table.map_or(Ok(()), RunTable::finish))?;
+        match self.csv {
+            Some(Csv::Runs) => {}
+            Some(Csv::Summary) => report::sweep::csv(session.out, &sweep)?,
+            None if session.json => report::sweep::json(session.out, &sweep)?,
+            None => report::sweep::text(&mut session.page(), &sweep)?,
+        }
+        Ok(Status::of(has_findings, met_a_limit || sweep.runs < runs))
+    }
 }
 
 /// A timer that restarts itself keeps a simulation busy for ever, with nothing to show for it.
@@ -95,12 +154,4 @@ async fn say_if_endless() {
         io::stderr(),
         "note: still running. This run has no time limit: Ctrl-C ends it, and --until sets one."
     );
-}
-
-/// The first Ctrl-C ends the run in good order. A second ends the process, in case a closure hangs.
-async fn stop_on_ctrl_c(stopper: Stopper) -> io::Result<()> {
-    tokio::signal::ctrl_c().await?;
-    stopper.stop();
-    tokio::signal::ctrl_c().await?;
-    std::process::exit(130)
 }

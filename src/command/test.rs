@@ -1,37 +1,47 @@
 //! `test`, `plan`, and the half of `replay` that needs the test agent.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 use defeater_behaviours::did_you_mean;
-use defeater_capture::Sink;
 use defeater_tester::{Limits, Plan};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use indicatif::ProgressStyle;
 
-use super::{Session, Status, Subject, command_line, status_of};
+use super::waiting::spinner;
+use super::{Session, Status, Subject, command_line};
 use crate::accepted::Accepted;
-use crate::files::Recording;
+use crate::files::save_run;
 use crate::report::test::Advice;
 use crate::{Error, Finding, TestReport, report};
 
 #[derive(Args)]
-#[command(next_help_heading = "Limits, for each agent")]
+#[command(next_help_heading = "Limits")]
 struct LimitOptions {
-    /// With more paths than this, plan a cover of the transitions instead
+    /// If an agent has more paths than this, plan a cover of the transitions instead
     #[arg(long, value_name = "N", default_value_t = Limits::default().paths)]
     max_paths: usize,
     /// Give up a search for a transition, or for a final or idle state, after this many situations
     #[arg(long, value_name = "N", default_value_t = Limits::default().situations)]
     max_situations: usize,
-    /// Plan no more disrupted runs after this many steps
+    /// Plan no more disrupted runs of an agent alone after this many steps
     #[arg(long, value_name = "N", default_value_t = Limits::default().steps)]
     max_steps: usize,
+    /// Run the agents together at most this often; 0 tests them only alone
+    #[arg(long, value_name = "N", default_value_t = Limits::default().runs)]
+    max_runs: usize,
+    /// Decides the runs of the agents together
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Make the runs on this many workers, in place of one for each core. The results are the same
+    #[arg(long, value_name = "N")]
+    workers: Option<std::num::NonZero<usize>>,
 }
 
 impl LimitOptions {
     fn limits(&self) -> Limits {
-        Limits { paths: self.max_paths, situations: self.max_situations, steps: self.max_steps }
+        let Self { max_paths: paths, max_situations: situations, max_steps: steps, max_runs: runs, seed, workers } =
+            *self;
+        Limits { paths, situations, steps, runs, seed, workers: workers.map_or(0, usize::from) }
     }
 
     /// The arguments that ask for the same limits again.
@@ -41,14 +51,16 @@ impl LimitOptions {
             ("paths", self.max_paths, usual.paths),
             ("situations", self.max_situations, usual.situations),
             ("steps", self.max_steps, usual.steps),
+            ("runs", self.max_runs, usual.runs),
         ];
         all.into_iter()
             .filter(|(_, given, usual)| given != usual)
             .map(|(name, given, _)| format!("--max-{name}={given}"))
+            .chain((self.seed != 0).then(|| format!("--seed={}", self.seed)))
     }
 
     fn test(&self, session: &mut Session, subject: &Subject) -> Result<TestReport, Error> {
-        let (program, bar) = (session.program(subject)?, planning_spinner());
+        let (program, bar) = (session.program(subject)?, spinner("planning"));
         TestReport::watched(program, self.limits(), |done, runs| {
             if bar.length().is_none() {
                 bar.set_style(
@@ -59,24 +71,6 @@ impl LimitOptions {
             bar.set_position(done as u64);
         })
     }
-}
-
-/// Shown only on a terminal, and only once the work has proved to be long. It clears when dropped.
-fn planning_spinner() -> ProgressBar {
-    const PATIENCE: Duration = Duration::from_millis(300);
-    let style = ProgressStyle::with_template("{spinner} planning {elapsed}").expect("the template is valid");
-    let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden())
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear);
-    let watched = bar.downgrade();
-    std::thread::spawn(move || {
-        std::thread::sleep(PATIENCE);
-        if let Some(bar) = watched.upgrade() {
-            bar.set_draw_target(ProgressDrawTarget::stderr());
-            bar.enable_steady_tick(Duration::from_millis(100));
-        }
-    });
-    bar
 }
 
 #[derive(Args)]
@@ -100,7 +94,8 @@ impl Test {
         let saves = self.accept && (report.findings().next().is_some() || path.exists());
         if saves {
             // What is not found with other params, or within a limit, may well still be there.
-            let prune = self.subject.set.is_empty() && !report.stopped_at_a_limit();
+            let prune =
+                self.subject.set.is_empty() && self.limits.arguments().next().is_none() && !report.stopped_at_a_limit();
             let found: Vec<_> = report.findings().map(|finding| finding.identity()).collect();
             report.accepted = report.accepted.save(&path, &found, prune)?;
         }
@@ -125,16 +120,8 @@ impl Test {
                 session.page().line(format_args!("The accepted findings are in {}.", path.display()))?;
             }
         }
-        Ok(if report.findings().any(|finding| !finding.accepted) {
-            Status::Findings
-        } else {
-            status_of_plan(&report.campaign.plan)
-        })
+        Ok(Status::of(report.findings().any(|finding| !finding.accepted), report.stopped_at_a_limit()))
     }
-}
-
-fn status_of_plan(plan: &Plan) -> Status {
-    if plan.stopped_at_a_limit() { Status::Limit } else { Status::NothingNew }
 }
 
 #[derive(Args)]
@@ -153,7 +140,7 @@ pub struct ShowPlan {
 
 impl ShowPlan {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
-        let (program, spinner) = (session.program(&self.subject)?, planning_spinner());
+        let (program, spinner) = (session.program(&self.subject)?, spinner("planning"));
         let plan = Plan::paths_only(&program.system, self.limits.limits())?;
         drop(spinner);
         if self.asp {
@@ -163,7 +150,7 @@ impl ShowPlan {
         } else {
             report::plan::text(&mut session.page(), &program, &plan, self.all)?;
         }
-        Ok(status_of_plan(&plan))
+        Ok(Status::of(false, plan.stopped_at_a_limit()))
     }
 }
 
@@ -176,7 +163,7 @@ pub struct RunChoice {
     /// The id of a finding, as in agent/state/cause/disruption. The default is the first finding
     #[arg(long, value_name = "ID", conflicts_with = "run")]
     finding: Option<String>,
-    /// Also record that run in this file, for `facts`
+    /// Also record that run in this file, for `facts`, `query` and `run --replay`
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     #[command(flatten)]
@@ -190,19 +177,15 @@ impl RunChoice {
 
     pub(super) fn replay(&self, session: &mut Session, subject: &Subject) -> Result<Status, Error> {
         let report = self.limits.test(session, subject)?;
-        let (id, runs) = (self.run_id(&report)?, report.campaign.runs().len());
-        let run = report.campaign.find(id).ok_or_else(|| {
-            Error::usage(format_args!("there is no run {id}"), format_args!("the runs are 1 to {runs}"))
-        })?;
-        let events = report.campaign.replay(run);
-        if let Some(path) = &self.trace {
-            let recording = Recording::create(path, &report.program, 0, true)?;
-            recording.writer.write(&events);
-            recording.finish()?;
-        }
-        let labels =
-            super::replay::show(session, report::replay::Replay::of_test(&report, run), events.into_iter().map(Ok))?;
-        Ok(status_of(report.program.schema(), labels, &report.accepted))
+        let id = self.run_id(&report)?;
+        let events = report.events(id)?;
+        self.trace.iter().try_for_each(|path| save_run(path, &report.program, &events))?;
+        super::replay::show(
+            session,
+            report::replay::Replay::of_test(&report, id),
+            events.into_iter().map(Ok),
+            &report.accepted,
+        )
     }
 
     fn run_id(&self, report: &TestReport) -> Result<usize, Error> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use defeater_behaviours::{Process, Program};
-use defeater_capture::{AgentId, Ending, Event, EventKind, Judge, Label, Schema};
+use defeater_capture::{AgentId, Ending, Event, EventKind, Judge, Label, Observation, Schema};
 
 use super::json::{Json, Object, object};
 use super::page::{BOLD, FAINT, Page, style_of};
@@ -14,49 +14,45 @@ use crate::Error;
 
 /// Follows one run through its events.
 pub struct Replay<'a> {
-    schema: &'a Schema,
+    pub schema: &'a Schema,
+    /// What its monitors saw.
+    pub seen: Vec<Observation>,
     heading: String,
     judge: Judge<'a>,
-    /// For each agent that takes part, its process.
+    /// For each agent, its process.
     processes: BTreeMap<AgentId, Process<'a>>,
     /// The steps that the test agent disrupted, and how.
     disruptions: Vec<(usize, String)>,
     steps: usize,
 }
 
-/// How a replayed run ended: each agent that took part, and its label.
-pub type Labels = Vec<(AgentId, Label)>;
-
 impl<'a> Replay<'a> {
     /// Without the `program` that the run was made of, its decisions are not checked.
-    pub fn of_trace(schema: &'a Schema, program: Option<&'a Program>, heading: String) -> Self {
-        Self::of(schema, program, heading, schema.agent_ids())
-    }
-
-    fn of(
-        schema: &'a Schema,
-        program: Option<&'a Program>,
-        heading: String,
-        agents: impl Iterator<Item = AgentId>,
-    ) -> Self {
+    pub fn new(schema: &'a Schema, program: Option<&'a Program>, heading: String) -> Self {
         let process =
             |agent| (agent, Process::new(agent, schema, program.map(|program| program.system.behaviour(agent))));
         Self {
             schema,
             heading,
             judge: Judge::new(schema),
-            processes: agents.map(process).collect(),
+            seen: Vec::new(),
+            processes: schema.agent_ids().map(process).collect(),
             disruptions: Vec::new(),
             steps: 0,
         }
     }
 
     #[cfg(feature = "tester")]
-    pub fn of_test(report: &'a crate::TestReport, run: defeater_tester::Run) -> Self {
-        let schema = report.program.schema();
-        let kind = if run.disruptions.is_empty() { "nominal" } else { "disrupted" };
-        let heading = format!("run {}, {kind}, of {} alone", run.id, schema.agent_name(run.agent));
-        let mut replay = Self::of(schema, Some(&report.program), heading, std::iter::once(run.agent));
+    pub fn of_test(report: &'a crate::TestReport, id: usize) -> Self {
+        let (schema, program) = (report.program.schema(), Some(&report.program));
+        let kind = |is_nominal| if is_nominal { "nominal" } else { "disrupted" };
+        let Some(run) = report.campaign.find(id) else {
+            let is_nominal = report.campaign.find_joint(id).is_some_and(|run| run.trial.disruptions.is_empty());
+            return Self::new(schema, program, format!("run {id}, {}, of the agents together", kind(is_nominal)));
+        };
+        let heading =
+            format!("run {id}, {}, of {} alone", kind(run.disruptions.is_empty()), schema.agent_name(run.agent));
+        let mut replay = Self::new(schema, program, heading);
         let name = |default: defeater_capture::DefaultId| &schema.outline(run.agent)[default].name;
         replay.disruptions = run
             .disruptions
@@ -66,11 +62,7 @@ impl<'a> Replay<'a> {
         replay
     }
 
-    pub fn text(
-        mut self,
-        page: &mut Page,
-        events: impl Iterator<Item = Result<Event, Error>>,
-    ) -> Result<Labels, Error> {
+    pub fn text(&mut self, page: &mut Page, events: impl Iterator<Item = Result<Event, Error>>) -> Result<(), Error> {
         let schema = self.schema;
         page.title(&schema.name, &self.heading)?;
         page.line("")?;
@@ -111,14 +103,14 @@ impl<'a> Replay<'a> {
         page.line("")?;
         page.styled(style_of(defeater_capture::Verdict::of(cause)), words::label(cause))?;
         page.line(format_args!(": the run ended because {}", words::ending(self.judge.ending())))?;
-        Ok(labels)
+        Ok(())
     }
 
     pub fn json(
-        mut self,
+        &mut self,
         out: &mut dyn Write,
         events: impl Iterator<Item = Result<Event, Error>>,
-    ) -> Result<Labels, Error> {
+    ) -> Result<(), Error> {
         let schema = self.schema;
         out.write_all(br#"{"steps":["#)?;
         let mut separator: &[u8] = b"";
@@ -167,14 +159,15 @@ impl<'a> Replay<'a> {
         }
         let cause = labels.iter().filter_map(|(_, label)| label.cause).min();
         let rest = serde_json::to_string(&object! {
-            name: &schema.name,
-            verdict: defeater_capture::Verdict::of(cause),
-            cause: cause,
-            ending: self.judge.ending().name(),
-            agents: Object(|| agents.iter().map(|(name, summary)| (name, summary))),
-        })?;
+                    name: &schema.name,
+                    verdict: defeater_capture::Verdict::of(cause),
+                    cause: cause,
+                    ending: self.judge.ending().name(),
+        violated: self.seen.iter().filter_map(|seen| if let Observation::Violated(name) = seen { Some(name) } else { None }).collect::<Vec<_>>(),
+                    agents: Object(|| agents.iter().map(|(name, summary)| (name, summary))),
+                })?;
         write!(out, "],{}", &rest[1..])?;
-        Ok(labels)
+        Ok(())
     }
 
     /// Gives `show` each step with its number, its agent's label so far, and its disruption.
@@ -186,7 +179,9 @@ impl<'a> Replay<'a> {
         let (mut gatherer, mut ended) = (Gatherer::default(), None);
         for event in events {
             let event = event?;
-            if matches!(event.kind, EventKind::Ended(_)) {
+            if event.kind == EventKind::Isolated {
+                self.judge.observe(&event);
+            } else if matches!(event.kind, EventKind::Ended(_)) {
                 ended = Some(event);
             } else if let Some(step) = gatherer.push(event) {
                 self.take(&step, &mut show)?;
@@ -204,6 +199,7 @@ impl<'a> Replay<'a> {
     ) -> Result<(), Error> {
         for event in &step.events {
             self.judge.observe(event);
+            self.seen.extend(if let EventKind::Observed(seen) = &event.kind { Some(seen.clone()) } else { None });
             self.processes.get_mut(&event.agent).into_iter().for_each(|process| process.observe(&event.kind));
         }
         if step.decision.is_none() {
@@ -225,11 +221,8 @@ impl<'a> Replay<'a> {
         show(self.steps, step, Some(label), disruption)
     }
 
-    fn labels(&self) -> Labels {
-        self.schema
-            .agent_ids()
-            .zip(self.judge.labels())
-            .filter(|(agent, _)| self.processes.contains_key(agent))
-            .collect()
+    /// Each agent that took part, and its label.
+    pub fn labels(&self) -> Vec<(AgentId, Label)> {
+        self.judge.labels().collect()
     }
 }

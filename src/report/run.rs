@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use defeater_behaviours::statement;
-use defeater_capture::{AgentId, BeliefKind, Outline, Text, Value};
+use defeater_behaviours::{CheckedProperty, statement};
+use defeater_capture::{AgentId, BeliefKind, Outline, Text, Value, Verdict};
 use defeater_runtime::AgentOutcome;
 
 use super::json::{Json, Object, object};
@@ -16,19 +16,31 @@ const MOST_AGENTS: usize = 20;
 pub fn text(page: &mut Page, report: &RunReport) -> Result<(), Error> {
     let (schema, outcome, tally) = (report.program.schema(), &report.outcome, report.tally());
     page.title(&schema.name, &report.program.about)?;
-    let how = if report.simulated { "simulated" } else { "live" };
+    let how = if report.manner.simulated { "simulated" } else { "live" };
+    let how = if report.manner.is_replay {
+        format!("{how} replay")
+    } else {
+        format!("{how} run with seed {}", report.manner.seed)
+    };
     page.styled(style_of(report.verdict()), words::label(report.cause()))?;
     page.line(format_args!(
-        ": a {how} run with seed {}, which ended after {} because {}",
-        report.seed,
+        ": a {how}, which ended after {} because {}",
         words::time(outcome.time),
         words::ending(outcome.ending)
     ))?;
     let (transitions, delivered) = (count(tally.transitions, "transition"), count(tally.delivered, "message"));
+    let faults = if tally.faults > 0 { format!("; {}", count(tally.faults, "network fault")) } else { String::new() };
     page.line(format_args!(
-        "{transitions}; {delivered} delivered, {} ignored, {} undelivered",
+        "{transitions}; {delivered} delivered, {} ignored, {} undelivered{faults}",
         tally.ignored, tally.undelivered
     ))?;
+    for property in &report.program.properties {
+        let (standing, sighting) = words::standing(property, outcome);
+        let when = sighting.map(|sighting| format!(" at {}", words::time(sighting.time))).unwrap_or_default();
+        let style = if standing == "violated" { style_of(Verdict::Disrupted) } else { FAINT };
+        page.text(format_args!("{}: ", property.name))?.styled(style, standing)?.line(when)?;
+    }
+    outcome.alarm().map_or(Ok(()), |time| page.line(format_args!("The alarm went off at {}.", words::time(time))))?;
     page.line("")?;
 
     let mut agents: Vec<_> = schema.agent_ids().zip(&outcome.agents).collect();
@@ -64,10 +76,19 @@ pub fn text(page: &mut Page, report: &RunReport) -> Result<(), Error> {
     if agents.len() > MOST_AGENTS {
         page.line(format_args!("… and {} more, none worse; --json lists them all", agents.len() - MOST_AGENTS))?;
     }
-    if let Some(note) = words::unchecked(report.program) {
-        page.paragraph(FAINT, "note: ", note)?;
-    }
-    Ok(())
+    Ok(notes(report).into_iter().try_for_each(|note| page.paragraph(FAINT, "note: ", note))?)
+}
+
+/// What the scenario declares and the run left out. Silence about it could be taken for a pass.
+fn notes(RunReport { program, manner, .. }: &RunReport) -> Vec<&'static str> {
+    let notes = [
+        (
+            !manner.has_network && !program.system.network.links.is_empty(),
+            "The network's faults and latencies were left out; --network on puts them in.",
+        ),
+        (program.intruder.budget > 0, "The intruder's operations are tried by `attack`, and not in a run."),
+    ];
+    notes.into_iter().filter(|(applies, _)| *applies && !manner.is_replay).map(|(_, note)| note).collect()
 }
 
 /// The innermost states that an agent is in, after the one in which its first behaviour ended if it has.
@@ -101,20 +122,27 @@ pub fn json(out: &mut dyn Write, report: &RunReport) -> Result<(), Error> {
             failure: &agent.failure,
         }
     };
+    let property = |property: &CheckedProperty| {
+        let (result, sighting) = words::standing(property, outcome);
+        object! { name: property.name.clone(), result: result, seconds: sighting.map(|sighting| sighting.time.as_secs_f64()) }
+    };
     let document = object! {
         name: &schema.name,
         verdict: report.verdict(),
         cause: report.cause(),
         ending: outcome.ending.name(),
-        simulated: report.simulated,
-        seed: report.seed,
+        simulated: report.manner.simulated,
+        seed: report.manner.seed,
         seconds: outcome.time.as_secs_f64(),
         transitions: tally.transitions,
         messages: tally.delivered,
         ignored: tally.ignored,
         undelivered: tally.undelivered,
+        faults: tally.faults,
+        properties: report.program.properties.iter().map(property).collect::<Vec<_>>(),
+        alarm: outcome.alarm().map(|time| time.as_secs_f64()),
         agents: Object(|| schema.agent_ids().map(|id| (schema.agent_name(id), agent(id)))),
-        notes: Vec::from_iter(words::unchecked(report.program)),
+        notes: notes(report),
     };
     Ok(serde_json::to_writer(out, &document)?)
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use defeater_behaviours::statement;
 use defeater_capture::{
-    AgentId, BeliefId, DecisionId, DecisionInfo, DefaultId, Event, EventKind, Label, Message, Outline, Schema, StateId,
-    Trigger, Value,
+    AgentId, BeliefId, DecisionId, DecisionInfo, DefaultId, Event, EventKind, Label, Meddler, Meddling, Message,
+    Observation, Operation, Outline, Schema, StateId, Target, Trigger, Value,
 };
 
 use super::page::{BOLD, FAINT, Page, WARNING, style_of};
@@ -52,7 +52,7 @@ pub fn gather(events: impl IntoIterator<Item = Event>) -> Vec<Step> {
     let mut gatherer = Gatherer::default();
     let mut steps: Vec<_> = events
         .into_iter()
-        .filter(|event| !matches!(event.kind, EventKind::Ended(_)))
+        .filter(|event| !matches!(event.kind, EventKind::Ended(_) | EventKind::Isolated))
         .filter_map(|event| gatherer.push(event))
         .collect();
     steps.extend(gatherer.finish());
@@ -139,10 +139,9 @@ impl Step {
     pub fn consequences(&self, schema: &Schema) -> Vec<String> {
         let phrase = |event: &Event| {
             let is_own = self.decision.is_some() && event.agent == self.agent;
-            let phrase =
-                phrase(schema, event).filter(|_| !(is_own && matches!(event.kind, EventKind::Delivered(..))))?;
-            let has_subject = is_own || matches!(event.kind, EventKind::Undelivered(..));
-            Some(if has_subject { phrase } else { format!("{} {phrase}", schema.agent_name(event.agent)) })
+            let phrase = phrase(schema, event).filter(|_| !(is_own && matches!(event.kind, EventKind::Delivered(..))));
+            let subject = || if is_own { String::new() } else { format!("{} ", schema.agent_name(event.agent)) };
+            impersonal(schema, event).or_else(|| phrase.map(|phrase| subject() + &phrase))
         };
         self.events.iter().filter_map(phrase).collect()
     }
@@ -169,6 +168,9 @@ impl Step {
         match (self.applied(), decision) {
             (Some(default), _) => page.styled(BOLD, &schema.outline(self.agent)[default].name)?,
             (None, DecisionId::NEWS) => page.text("takes it in")?,
+            (None, DecisionId::STOP) if self.kinds().any(|kind| matches!(kind, EventKind::MadeToFail(_))) => {
+                page.text("crashes")?
+            }
             (None, DecisionId::STOP) => page.text("is stopped")?,
             (None, DecisionId::STALE) => page.text("that conversation is over")?,
             (None, _) => page.text("nothing fires")?,
@@ -185,6 +187,67 @@ impl Step {
     }
 }
 
+/// Any event, in words.
+pub fn sentence(schema: &Schema, event: &Event) -> String {
+    let outline = || schema.outline(event.agent);
+    let plain = || match &event.kind {
+        EventKind::Decided(offer) => format!("decides in {}", outline()[outline()[offer.decision].state].name),
+        EventKind::Applied(default) => format!("fires {}", outline()[*default].name),
+        EventKind::Told(belief, value) => format!("is told {}", statement(schema, &outline()[*belief].name, value)),
+        _ => "goes on".into(),
+    };
+    impersonal(schema, event).unwrap_or_else(|| {
+        format!("{} {}", schema.agent_name(event.agent), phrase(schema, event).unwrap_or_else(plain))
+    })
+}
+
+fn addressed(schema: &Schema, message: &Message) -> String {
+    let conversation =
+        message.conversation.map(|conversation| format!(" in conversation {}", conversation.name(schema)));
+    format!(
+        "{} to {}{}",
+        words::message(schema, message),
+        schema.agent_name(message.to),
+        conversation.unwrap_or_default()
+    )
+}
+
+/// What happened, if its agent is not the subject of that.
+fn impersonal(schema: &Schema, event: &Event) -> Option<String> {
+    Some(match &event.kind {
+        EventKind::Undelivered(_, lost, why) => format!("{} is undelivered ({})", addressed(schema, lost), why.name()),
+        EventKind::Meddled(done) => meddling(schema, event.agent, done),
+        EventKind::Released(_, held) => format!("{}, which was held back, arrives", addressed(schema, held)),
+        EventKind::Underway(_, latency_ns) => format!("that takes {}", words::time(Duration::from_nanos(*latency_ns))),
+        EventKind::Observed(Observation::Violated(property)) => format!("{property} is violated"),
+        EventKind::Observed(Observation::Witnessed(property)) => format!("{property} is witnessed"),
+        EventKind::Observed(Observation::Open(property)) => format!("{property} is still open"),
+        EventKind::Observed(Observation::Alarm) => "the alarm goes off".into(),
+        _ => return None,
+    })
+}
+
+fn meddling(schema: &Schema, agent: AgentId, Meddling { by, operation, target }: &Meddling) -> String {
+    let who = match by {
+        Meddler::Network => "the network",
+        Meddler::Intruder => "the intruder",
+        Meddler::Tester => "the test agent",
+    };
+    let (message, to) = match target {
+        Target::Message(_, message) => (message, schema.agent_name(agent)),
+        Target::Input(input, truth) => {
+            let (agent, input) = (schema.agent_name(agent), &schema.outline(agent)[*input].name);
+            return format!("{who} {operation}s {agent}.{input}, which is really {}", truth.named(schema));
+        }
+    };
+    let (said, from) = (words::message(schema, message), schema.agent_name(message.from));
+    match operation {
+        Operation::Tamper => format!("{who} changes {from}'s {} to {to} into {said}", schema[message.kind].name),
+        Operation::Forge => format!("{who} forges {said} from {from} to {to}"),
+        _ => format!("{who} {operation}s {from}'s {said} to {to}"),
+    }
+}
+
 /// What happened, without its subject, unless the line of its step says so.
 fn phrase(schema: &Schema, event: &Event) -> Option<String> {
     let outline = || schema.outline(event.agent);
@@ -193,16 +256,7 @@ fn phrase(schema: &Schema, event: &Event) -> Option<String> {
         |id: &DefaultId| &outline()[*id].name,
         |id: &StateId| &outline()[*id].name,
     );
-    let addressed = |message: &Message| {
-        let conversation =
-            message.conversation.map(|conversation| format!(" in conversation {}", conversation.name(schema)));
-        format!(
-            "{} to {}{}",
-            words::message(schema, message),
-            schema.agent_name(message.to),
-            conversation.unwrap_or_default()
-        )
-    };
+    let addressed = |message| addressed(schema, message);
     Some(match &event.kind {
         EventKind::Contradicted(fact, old, _) => {
             format!("contradicts `{}`, which it knew", statement(schema, belief(fact), old))
@@ -224,7 +278,9 @@ fn phrase(schema: &Schema, event: &Event) -> Option<String> {
         EventKind::Sent(_, sent) => format!("sends {}", addressed(sent)),
         EventKind::Delivered(_, got) => format!("gets {}", words::message(schema, got)),
         EventKind::Ignored(..) => "ignores it".into(),
-        EventKind::Undelivered(_, lost, why) => format!("{} is undelivered ({})", addressed(lost), why.name()),
+        EventKind::Forwarded(_, passed) => {
+            format!("forwards {} as from {}", addressed(passed), schema.agent_name(passed.from))
+        }
         EventKind::Registered(service) => format!("is listed for {}", schema.service_name(*service)),
         EventKind::Deregistered(service) => format!("is no longer listed for {}", schema.service_name(*service)),
         EventKind::Logged(parts) => format!("logs: {}", schema.log_line(parts)),

@@ -1,14 +1,16 @@
 //! A finding as a short story: what happened, what went wrong, where, and what might put it right.
 
 use defeater_behaviours::expr::{Expr, Place, as_conjunct, negated};
-use defeater_behaviours::{Machine, statement};
+use defeater_behaviours::{Machine, Position, statement};
 use defeater_capture::{
-    AgentId, Cause, DecisionId, DecisionInfo, DefaultId, DefaultInfo, Ending, EventKind, Outline, Role, Schema,
-    StateId, Trigger, Value,
+    AgentId, Cause, DecisionId, DecisionInfo, DefaultId, DefaultInfo, Ending, Event, EventKind, Judge, Label,
+    Observation, Outline, Role, Schema, StateId, Trigger, Value,
 };
 use defeater_tester::Run;
 
-use super::steps::{Step, assumption, gather};
+use super::incident::Incident;
+use super::steps::{Step, assumption, gather, sentence};
+use super::words;
 use crate::TestReport;
 
 /// Of a longer run, only the first step and this many last ones are told.
@@ -17,29 +19,84 @@ const LAST_STEPS: usize = 4;
 const LONGEST_GUARD: usize = 120;
 
 pub struct Story {
-    pub agent: AgentId,
-    pub happened: String,
+    /// What happened, and what went wrong.
+    pub text: String,
     pub went_wrong: String,
-    /// The default whose line is shown.
+    /// The default to look at, and the line of that or of the property.
     pub culprit: DefaultId,
+    pub position: Position,
     pub repair: Option<String>,
 }
 
-impl Story {
-    pub fn of(report: &TestReport, run: Run) -> Self {
-        let mut steps = gather(report.campaign.replay(run));
-        steps.truncate((run.label.step as usize).max(1));
+/// A longer list of disruptions is cut short.
+const MOST_DISRUPTIONS: usize = 6;
 
-        let schema = report.program.schema();
-        let machine = report.program.system.behaviour(run.agent);
-        let (went_wrong, culprit, repair) =
-            Diagnosis { schema, machine, outline: &machine.outline, run, steps: &steps }.explain();
-        let is_sequence = run.label.state.is_some_and(|state| machine.is_in_sequence(state));
+impl Story {
+    /// Of how `agent` came to its verdict in the run with this id, or of how `property` failed there.
+    pub fn of(report: &TestReport, id: usize, agent: AgentId, property: Option<&str>) -> Self {
+        let (program, alone) = (&report.program, report.campaign.find(id));
+        let (schema, machine, events) = (
+            program.schema(),
+            program.system.behaviour(agent),
+            report.campaign.replay(id).expect("a finding has a run"),
+        );
+        let mut judge = Judge::new(schema);
+        events.iter().for_each(|event| judge.observe(event));
+        let (label, ending) = (
+            alone.map_or_else(|| judge.standing(agent).label(&machine.outline, judge.ending()), |run| run.label),
+            judge.ending(),
+        );
+        let is_violation = |event: &&Event| matches!(&event.kind, EventKind::Observed(Observation::Violated(name)) if Some(name.as_str()) == property);
+        let relevant = events.iter().take_while(|event| !is_violation(event)).cloned();
+        let mut steps: Vec<_> =
+            gather(relevant).into_iter().filter(|step| step.agent == agent && step.decision.is_some()).collect();
+        steps.truncate(if property.is_some() { usize::MAX } else { (label.step as usize).max(1) });
+        // Clearing away a stale message is never why an agent came to a halt.
+        while steps.pop_if(|last| last.decision == Some(DecisionId::STALE)).is_some() {}
+        let happened = match alone {
+            Some(_) => narrate(schema, &steps),
+            None => {
+                format!("{}. {}: {}", led_to_it(schema, &events), schema.agent_name(agent), narrate(schema, &steps))
+            }
+        };
+        let (went_wrong, culprit, repair) = match property {
+            Some(property) => (
+                Incident::of(program, &events).violation_of(property).unwrap_or_default().into(),
+                DefaultId::START,
+                None,
+            ),
+            None => {
+                Diagnosis { schema, machine, outline: &machine.outline, label, ending, alone, steps: &steps }.explain()
+            }
+        };
+        let is_sequence = label.state.is_some_and(|state| machine.is_in_sequence(state));
         let repair = repair.map(|repair| {
             if is_sequence && repair.starts_with("add") { format!("make it an `fsm`, and {repair}") } else { repair }
         });
-        Self { agent: run.agent, happened: narrate(schema, &steps), went_wrong, culprit, repair }
+        let position =
+            property.map_or_else(|| program.position(agent, culprit), |property| program.property_position(property));
+        Self { text: format!("{happened}. {went_wrong}."), went_wrong, culprit, position, repair }
     }
+}
+
+/// Whose messages and failures a run of the agents together turned on.
+fn led_to_it(schema: &Schema, events: &[Event]) -> String {
+    let told = |event: &Event| match event.kind {
+        EventKind::Meddled(_) => Some(format!("at {} {}", words::time(event.time()), sentence(schema, event))),
+        EventKind::MadeToFail(state) => Some(format!(
+            "at {} {} crashes in {}",
+            words::time(event.time()),
+            schema.agent_name(event.agent),
+            schema.outline(event.agent)[state].name
+        )),
+        _ => None,
+    };
+    let mut parts: Vec<_> = events.iter().filter_map(told).collect();
+    if parts.len() > MOST_DISRUPTIONS {
+        let more = parts.split_off(MOST_DISRUPTIONS).len();
+        parts.push(format!("… {more} more"));
+    }
+    if parts.is_empty() { "The agents run together".into() } else { format!("Together, {}", parts.join("; ")) }
 }
 
 fn narrate(schema: &Schema, steps: &[Step]) -> String {
@@ -81,8 +138,11 @@ struct Diagnosis<'a> {
     schema: &'a Schema,
     machine: &'a Machine,
     outline: &'a Outline,
-    run: Run<'a>,
-    /// The run up to the step at which its cause arose.
+    label: Label,
+    ending: Ending,
+    /// The run, if it is of the agent alone.
+    alone: Option<Run<'a>>,
+    /// The agent's steps up to the step at which its cause arose.
     steps: &'a [Step],
 }
 
@@ -91,14 +151,15 @@ type Explanation = (String, DefaultId, Option<String>);
 
 impl Diagnosis<'_> {
     fn explain(&self) -> Explanation {
-        let Some(last) = self.steps.last().filter(|_| !self.run.diverged()) else {
+        let Some(last) = self.steps.last().filter(|_| !self.alone.is_some_and(Run::diverged)) else {
             return (
                 "The agent did not do what it had done in planning".into(),
                 DefaultId::START,
                 Some("make its closures pure".into()),
             );
         };
-        match self.run.label.cause {
+        match self.label.cause {
+            Some(Cause::Stuck | Cause::Missing | Cause::Budget) if let Some(waiting) = self.waiting() => waiting,
             Some(Cause::Stuck) => self.stuck(last),
             Some(Cause::Missing) => self.missing(last),
             cause => {
@@ -155,9 +216,34 @@ impl Diagnosis<'_> {
         })
     }
 
+    /// Among its real peers, an agent may be left listening for a message that none of them sends.
+    fn waiting(&self) -> Option<Explanation> {
+        let state = self.label.state.filter(|_| self.alone.is_none() && self.ending != Ending::Livelock)?;
+        let listening = self.outline.decisions.iter().filter(|decision| decision.state == state);
+        let wanted: Vec<_> = listening
+            .filter_map(|it| {
+                if let Trigger::Message(kind) = it.trigger {
+                    Some((self.schema[kind].name.as_str(), it.defaults[0]))
+                } else {
+                    None
+                }
+            })
+            .collect();
+        let (name, (_, culprit)) = (&self.outline[state].name, wanted.first()?);
+        let kinds = wanted.iter().map(|(kind, _)| *kind).collect::<Vec<_>>().join(" or ");
+        Some(match self.label.cause {
+            Some(Cause::Budget) => (
+                format!("It is still in {name}, without the {kinds} that it needs, when the run is cut off"),
+                *culprit,
+                Some("let it give up after some tries".into()),
+            ),
+            _ => (format!("It waits in {name} for ever, for {kinds}"), *culprit, Some(time_out(name))),
+        })
+    }
+
     fn stuck(&self, last: &Step) -> Explanation {
         let decision = self.decision(last);
-        let state = self.run.label.state.unwrap_or(decision.state);
+        let state = self.label.state.unwrap_or(decision.state);
         let name = &self.outline[state].name;
         let rest = format!("list {name} under `final` or `idle`");
         let mut own = self.outline.decisions[DecisionId::COMMON..].iter().filter(|decision| decision.state == state);
@@ -218,8 +304,7 @@ impl Diagnosis<'_> {
             .kinds()
             .find_map(|kind| if let EventKind::Undecided(_, default) = kind { Some(*default) } else { None });
         let Some(default) = undecided else {
-            let repair = format!("add a time-out from {state}, such as after = \"5s\", or list {state} under `idle`");
-            return (format!("It waits in {state} for ever"), self.target(last), Some(repair));
+            return (format!("It waits in {state} for ever"), self.target(last), Some(time_out(state)));
         };
         let (info, trigger, fallback) = (&self.outline[default], self.trigger(last), self.fallback(last));
         let repair = format!(
@@ -233,12 +318,12 @@ impl Diagnosis<'_> {
     }
 
     fn decision(&self, step: &Step) -> &DecisionInfo {
-        step.decision(self.schema).expect("a test run has nothing between its steps")
+        step.decision(self.schema).expect("only decisions are kept")
     }
 
     fn endless(&self) -> Explanation {
         let culprit = self.steps.iter().rev().find_map(Step::applied).unwrap_or(DefaultId::START);
-        match self.run.ending {
+        match self.ending {
             Ending::Livelock => (
                 "It goes round for ever with no time passing: a livelock".into(),
                 culprit,
@@ -254,8 +339,15 @@ impl Diagnosis<'_> {
 
     /// The default that was disrupted at the last step, or else the first one weighed there.
     fn target(&self, last: &Step) -> DefaultId {
-        let disruption = self.run.disruptions.iter().find(|disruption| disruption.step + 1 == self.steps.len());
-        disruption.map_or(self.decision(last).defaults[0], |disruption| disruption.default)
+        let disruption = self
+            .alone
+            .iter()
+            .flat_map(|run| run.disruptions)
+            .find(|disruption| disruption.step + 1 == self.steps.len());
+        disruption
+            .map(|disruption| disruption.default)
+            .or(self.decision(last).defaults.first().copied())
+            .unwrap_or(DefaultId::START)
     }
 
     fn trigger(&self, step: &Step) -> String {
@@ -274,6 +366,10 @@ impl Diagnosis<'_> {
         let lowest = self.decision(step).defaults.iter().map(|&default| self.outline[default].priority).min();
         format!("priority = {}", lowest.unwrap_or(0).saturating_sub(1))
     }
+}
+
+fn time_out(state: &str) -> String {
+    format!("add a time-out from {state}, such as after = \"5s\", or list {state} under `idle`")
 }
 
 /// A guard that is true exactly when `default` is disabled.

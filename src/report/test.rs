@@ -1,15 +1,14 @@
 //! The report of `test`.
 
-use std::borrow::Cow;
 use std::io::Write;
 
-use defeater_capture::{Schema, Trigger, Verdict};
-use defeater_runtime::Cue;
-use defeater_tester::{DisruptionKind, Run, Step, windows};
-use serde::Serialize;
+use defeater_behaviours::Pattern;
+use defeater_capture::Verdict;
+use defeater_tester::{DisruptionKind, MOST_AGENTS, windows};
 
-use super::json::{Json, List, Object, object};
+use super::json::{List, Object, object};
 use super::page::{BOLD, FAINT, Page, WIDTH, style_of};
+use super::runs::{self, Either, Joint};
 use super::story::Story;
 use super::warnings;
 use super::words::{self, count};
@@ -30,6 +29,7 @@ pub struct Advice<'a> {
 pub fn text(page: &mut Page, report: &TestReport, advice: &Advice) -> Result<(), Error> {
     summary(page, report)?;
     warnings::text(page, &report.program, &report.campaign.plan, advice.all)?;
+    notes(report).into_iter().try_for_each(|note| page.paragraph(FAINT, "note: ", note))?;
 
     let mut findings: Vec<Finding> = report.findings().collect();
     findings.sort_by_key(|finding| finding.accepted);
@@ -71,7 +71,7 @@ pub fn text(page: &mut Page, report: &TestReport, advice: &Advice) -> Result<(),
 fn summary(page: &mut Page, report: &TestReport) -> Result<(), Error> {
     let (schema, campaign) = (report.program.schema(), &report.campaign);
     page.title(&schema.name, &report.program.about)?;
-    page.styled(BOLD, count(campaign.runs().len(), "run"))?;
+    page.styled(BOLD, count(campaign.total(), "run"))?;
     for (at, verdict) in Verdict::ALL.into_iter().enumerate() {
         let runs = report.runs(verdict);
         page.text(if at == 0 { ": " } else { ", " })?
@@ -82,13 +82,15 @@ fn summary(page: &mut Page, report: &TestReport) -> Result<(), Error> {
     let paths = || campaign.plan.agents.iter().flat_map(|agent| &agent.paths);
     let ((covered, total), windows) =
         (report.coverage(), paths().map(|path| windows(path.len()).count()).sum::<usize>());
-    let alone = if schema.agents() > 1 { "; each agent was tested alone" } else { "" };
     page.styled(BOLD, format_args!("{covered} of {}", count(total, "transition")))?;
-    page.line(format_args!(
-        " covered, along {} and {}{alone}",
-        count(paths().count(), "path"),
-        count(windows, "window")
-    ))?;
+    page.line(format_args!(" covered, along {} and {}", count(paths().count(), "path"), count(windows, "window")))?;
+    if let Some(together) = campaign.together.as_ref().filter(|_| schema.agents() > 1) {
+        let (runs, (fired, _)) = (count(together.runs.len(), "run"), report.share_of(&together.nominally_covered));
+        let rest = if fired < total && together.is_cover_complete { ", which is all that they can" } else { "" };
+        page.line(format_args!(
+            "{runs} had the agents together. Undisrupted, they fire {fired} of the transitions{rest}."
+        ))?;
+    }
     if campaign.injected_failures > 0 {
         page.line(format_args!(
             "{} stopped only the agent that got it; these are not findings.",
@@ -98,30 +100,54 @@ fn summary(page: &mut Page, report: &TestReport) -> Result<(), Error> {
     Ok(())
 }
 
-fn heading<'a, 'b>(page: &'a mut Page<'b>, finding: &Finding) -> std::io::Result<&'a mut Page<'b>> {
-    let behind = match finding.disruption {
-        None => "with no disruption",
-        Some(DisruptionKind::False) => "when a guard is made false",
-        Some(DisruptionKind::Unknown) => "when information is withheld",
-        Some(DisruptionKind::Conflict) => "when a rival is enabled",
-        Some(DisruptionKind::Fail) => "when a sub-behaviour fails",
+/// What the runs of the agents together left out.
+fn notes(report: &TestReport) -> Vec<String> {
+    let (program, limits) = (&report.program, report.campaign.plan.limits);
+    let Some(together) = &report.campaign.together else {
+        let is_too_large = program.schema().agents() > MOST_AGENTS && limits.runs > 0;
+        return Vec::from_iter(
+            is_too_large.then(|| format!("With more than {MOST_AGENTS} agents, each is tested only alone.")),
+        );
     };
+    let unseen = together
+        .decided
+        .zeroes()
+        .map(|at| &program.properties[at])
+        .filter(|property| matches!(property.pattern, Pattern::Possible(_)));
+    let spent = together.is_budget_spent.then(|| {
+        "The runs of the agents together ended at their budget, with more left to try (see --max-runs).".into()
+    });
+    unseen.map(|property| format!("No run witnessed {}.", property.name)).chain(spent).collect()
+}
+
+fn heading<'a, 'b>(page: &'a mut Page<'b>, finding: &Finding) -> std::io::Result<&'a mut Page<'b>> {
+    let behind = match (finding.disruption, finding.together) {
+        (None, _) => "with no disruption",
+        (Some(DisruptionKind::False), false) => "when a guard is made false",
+        (Some(DisruptionKind::False), true) => "when a message is false",
+        (Some(DisruptionKind::Unknown), false) => "when information is withheld",
+        (Some(DisruptionKind::Unknown), true) => "when a message is lost",
+        (Some(DisruptionKind::Conflict), _) => "when a rival is enabled",
+        (Some(DisruptionKind::Fail), false) => "when a sub-behaviour fails",
+        (Some(DisruptionKind::Fail), true) => "when a peer crashes",
+        (Some(DisruptionKind::Late), _) => "when a message is late",
+        (Some(DisruptionKind::Repeated), _) => "when a message is repeated",
+    };
+    let subject = finding.property.clone().unwrap_or_else(|| format!("{} in {}", finding.agent, finding.state));
     page.styled(style_of(Verdict::of(Some(finding.cause))), words::label(Some(finding.cause)))?;
-    page.text(": ")?
-        .styled(BOLD, format_args!("{} in {}", finding.agent, finding.state))?
-        .text(format_args!(", {behind}"))?;
+    page.text(": ")?.styled(BOLD, subject)?.text(format_args!(", {behind}"))?;
     page.styled(FAINT, if finding.accepted { " (accepted)" } else { "" })
 }
 
 fn story(page: &mut Page, report: &TestReport, finding: &Finding, advice: &Advice) -> Result<(), Error> {
-    let story = Story::of(report, report.campaign.find(finding.run).expect("a finding has a run"));
-    page.paragraph(FAINT, "  story   ", format_args!("{}. {}.", story.happened, story.went_wrong))?;
+    let story = story_of(report, finding);
+    page.paragraph(FAINT, "  story   ", &story.text)?;
 
     for other in others(report, finding) {
         page.paragraph(FAINT, "  also    ", other)?;
     }
 
-    let position = report.program.position(story.agent, story.culprit);
+    let position = &story.position;
     let source = format!("{position}  {}", position.excerpt.trim());
     let shown: String =
         source.trim_end().chars().take((WIDTH - 11).max(position.to_string().chars().count())).collect();
@@ -133,11 +159,15 @@ fn story(page: &mut Page, report: &TestReport, finding: &Finding, advice: &Advic
     Ok(page.styled(FAINT, "  replay  ")?.line((advice.replay)(finding))?)
 }
 
+fn story_of(report: &TestReport, finding: &Finding) -> Story {
+    Story::of(report, finding.run, finding.sufferer, finding.property.as_deref())
+}
+
 /// The other ways in which the same state fails.
 fn others(report: &TestReport, finding: &Finding) -> Vec<String> {
     let runs = finding.other_failures.iter().filter_map(|&run| report.campaign.find(run));
-    let line = |run: Run| {
-        let story = Story::of(report, run);
+    let line = |run: defeater_tester::Run| {
+        let story = Story::of(report, run.id, run.agent, None);
         format!(
             "run {}, at {}. {}.",
             run.id,
@@ -151,7 +181,7 @@ fn others(report: &TestReport, finding: &Finding) -> Vec<String> {
 pub fn json(out: &mut dyn Write, report: &TestReport, advice: &Advice) -> Result<(), Error> {
     let (program, campaign, (covered, total)) = (&report.program, &report.campaign, report.coverage());
     let finding = |finding: Finding| {
-        let story = Story::of(report, campaign.find(finding.run).expect("a finding has a run"));
+        let story = story_of(report, &finding);
         object! {
             replay: (advice.replay)(&finding),
             also: others(report, &finding),
@@ -160,15 +190,19 @@ pub fn json(out: &mut dyn Write, report: &TestReport, advice: &Advice) -> Result
             state: finding.state,
             verdict: Verdict::of(Some(finding.cause)),
             cause: finding.cause,
+            property: finding.property,
             disruption: finding.disruption,
+            together: finding.together,
             run: finding.run,
             runs: finding.runs,
             accepted: finding.accepted,
-            story: format!("{}. {}.", story.happened, story.went_wrong),
-            source: program.position(story.agent, story.culprit),
+            story: story.text,
+            source: story.position,
             repair: story.repair,
         }
     };
+    let joint =
+        |(id, run)| Either::Together(Joint { program, id, run, events: campaign.replay(id).unwrap_or_default() });
     let document = object! {
         name: &program.schema().name,
         verdicts: Object(|| Verdict::ALL.map(|verdict| (verdict, report.runs(verdict)))),
@@ -177,63 +211,8 @@ pub fn json(out: &mut dyn Write, report: &TestReport, advice: &Advice) -> Result
         injected_failures: campaign.injected_failures,
         unreached: warnings::unreached_json(program, &campaign.plan),
         complete: !report.stopped_at_a_limit(),
-        notes: warnings::notes(program, &campaign.plan),
-        runs: List(|| campaign.runs().map(|run| run_json(program.schema(), run))),
+        notes: [warnings::notes(program, &campaign.plan), notes(report)].concat(),
+        runs: List(|| campaign.runs().map(|run| Either::Alone(runs::alone(program.schema(), run))).chain(campaign.joint_runs().map(joint))),
     };
     Ok(serde_json::to_writer(out, &document)?)
-}
-
-fn run_json<'a>(schema: &'a Schema, run: Run<'a>) -> impl Serialize + 'a {
-    let outline = schema.outline(run.agent);
-    object! {
-        id: run.id,
-        kind: if run.disruptions.is_empty() { "nominal" } else { "disrupted" },
-        agent: schema.agent_name(run.agent),
-        disruptions: List(move || run.disruptions.iter().map(move |done| object! { default: &outline[done.default].name, kind: done.kind })),
-        told: List(move || run.steps().skip(1).map(move |step| told_json(schema, run, step))),
-        applied: List(move || run.steps().filter_map(move |step| Some(&outline[step.fired?].name))),
-        verdict: run.label.verdict(),
-        cause: run.label.cause,
-    }
-}
-
-fn told_json<'a>(schema: &'a Schema, run: Run<'a>, step: Step<'a>) -> impl Serialize + 'a {
-    #[derive(Serialize)]
-    struct Told<'a, V> {
-        agent: Cow<'a, str>,
-        state: &'a str,
-        values: V,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        message: Option<&'a str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        sender: Option<Cow<'a, str>>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        withheld: Option<&'a str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        after: Option<String>,
-    }
-    let outline = schema.outline(run.agent);
-    let decision = &outline[step.cue.offer().expect("each step is a decision").decision];
-    let stimulus = if let Cue::Give(stimulus) = step.cue { Some(stimulus) } else { None };
-    let values = move || {
-        let told = stimulus
-            .into_iter()
-            .flat_map(|stimulus| &stimulus.told)
-            .map(|(belief, value)| (outline[*belief].name.as_str().into(), Json(schema, value)));
-        let fields = stimulus
-            .into_iter()
-            .flat_map(|stimulus| &stimulus.message)
-            .flat_map(|message| schema[message.kind].fields.iter().zip(&message.fields));
-        told.chain(fields.map(|(field, value)| (Cow::Owned(format!("msg.{}", field.name)), Json(schema, value))))
-    };
-    let kind = if let Trigger::Message(kind) = decision.trigger { Some(schema[kind].name.as_str()) } else { None };
-    Told {
-        agent: schema.agent_name(run.agent),
-        state: &outline[decision.state].name,
-        values: Object(values),
-        message: kind.filter(|_| stimulus.is_some()),
-        sender: stimulus.and_then(|stimulus| Some(schema.agent_name(stimulus.message.as_ref()?.from))),
-        withheld: kind.filter(|_| stimulus.is_none()),
-        after: if let Trigger::Timer(after) = decision.trigger { Some(format!("{after:?}")) } else { None },
-    }
 }

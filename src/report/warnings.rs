@@ -1,7 +1,7 @@
 //! What a plan has to say besides its paths: transitions that cannot fire, and limits that were met.
 
-use defeater_behaviours::Program;
-use defeater_capture::{AgentId, DefaultId, Outline};
+use defeater_behaviours::{Machine, Program};
+use defeater_capture::{AgentId, DefaultId};
 use defeater_runtime::Cue;
 use defeater_tester::{AgentPlan, Plan, Unreached};
 use serde::Serialize;
@@ -26,8 +26,11 @@ pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Resul
     for &(outline, default, why) in unreached.iter().take(shown) {
         let verb = if why.is_certain() { "can never fire" } else { "was not reached" };
         let (name, position) = (&outline.name, program.position(AgentId(outline.members.first), default));
-        let warning =
-            format!("{name}: {} {verb}: {} ({position})", outline[default].name, reason(outline, default, why));
+        let warning = format!(
+            "{name}: {} {verb}: {} ({position})",
+            outline[default].name,
+            reason(program.system.behaviour(AgentId(outline.members.first)), default, why)
+        );
         page.paragraph(WARNING, if why.is_certain() { "warning: " } else { "undecided: " }, warning)?;
     }
     if unreached.len() > shown {
@@ -48,7 +51,7 @@ pub fn unreached_json(program: &Program, plan: &Plan) -> impl Serialize {
     let of_agent = |plan: &AgentPlan| {
         let outline = &program.schema().outlines[plan.outline];
         let entry = |&(default, why): &(DefaultId, Unreached)| {
-            object! { agent: &outline.name, default: &outline[default].name, certain: why.is_certain(), reason: reason(outline, default, why) }
+            object! { agent: &outline.name, default: &outline[default].name, certain: why.is_certain(), reason: reason(program.system.behaviour(AgentId(outline.members.first)), default, why) }
         };
         plan.unreached.iter().map(entry).collect::<Vec<_>>()
     };
@@ -57,7 +60,7 @@ pub fn unreached_json(program: &Program, plan: &Plan) -> impl Serialize {
 
 pub fn notes(program: &Program, plan: &Plan) -> Vec<String> {
     let schema = program.schema();
-    let mut notes = Vec::from_iter(words::unchecked(program));
+    let mut notes = Vec::new();
     for plan in &plan.agents {
         let outline = &schema.outlines[plan.outline];
         let agent = &outline.name;
@@ -90,7 +93,8 @@ pub fn notes(program: &Program, plan: &Plan) -> Vec<String> {
     notes
 }
 
-fn reason(outline: &Outline, default: DefaultId, why: Unreached) -> String {
+fn reason(machine: &Machine, default: DefaultId, why: Unreached) -> String {
+    let outline = &machine.outline;
     let from = theory::sources(outline, &outline[default]);
     match why {
         Unreached::FromFinal => format!("{from} is final, which ends its behaviour"),
@@ -105,6 +109,9 @@ fn reason(outline: &Outline, default: DefaultId, why: Unreached) -> String {
             format!("whenever its guard is true, {who} fires first, by priority or by order")
         }
         Unreached::Preempted => format!("the agent always leaves {from} before its trigger comes"),
+        Unreached::RuledOut if machine.truth.is_some() => {
+            format!("only a lie fires it, given what the agent knows in {from} and what is true of its inputs")
+        }
         Unreached::RuledOut => format!("what the agent knows whenever it is in {from} rules it out"),
         Unreached::Conversations => "two conversations at once do not fire it, and more are not tried".into(),
         Unreached::SearchLimit => "the search stopped at its limit; raise --max-situations".into(),

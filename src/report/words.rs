@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use defeater_behaviours::Program;
-use defeater_capture::{Cause, Ending, Message, Schema, Verdict};
+use defeater_behaviours::{CheckedProperty, Pattern};
+use defeater_capture::{Cause, Ending, Message, Observation, Schema, Verdict};
+use defeater_runtime::{Outcome, Sighting};
 
 /// `1 path`, `3 paths`
 pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
@@ -48,18 +49,21 @@ pub fn ending(ending: Ending) -> &'static str {
         Ending::Escalated => "a failure was escalated",
         Ending::CutOff => "its trace is cut off",
         Ending::StepLimit => "it reached its step limit",
+        Ending::Shown => "it had shown what it was made for",
         Ending::Livelock => "of a livelock: a loop that takes no time",
     }
 }
 
-/// What a scenario declares that no verb acts on yet. Silence about it could be taken for a pass.
-pub fn unchecked(program: &Program) -> Option<String> {
-    let properties =
-        (!program.properties.is_empty()).then(|| count(program.properties.len(), "property").replace("ys", "ies"));
-    let links = [(&program.network, "the network"), (&program.intruder, "the intruder")];
-    let parts: Vec<_> = properties
-        .into_iter()
-        .chain(links.into_iter().filter(|(links, _)| links.is_some()).map(|(_, name)| name.into()))
-        .collect();
-    (!parts.is_empty()).then(|| format!("Loaded, but not checked or run by this release: {}.", parts.join(", ")))
+/// How a property stands at the end of one run, and what says so. One run cannot show that it holds.
+pub fn standing<'a>(property: &CheckedProperty, outcome: &'a Outcome) -> (&'static str, Option<&'a Sighting>) {
+    let seen = outcome.sightings.iter().find_map(|sighting| match &sighting.observation {
+        Observation::Violated(name) if *name == property.name => Some(("violated", Some(sighting))),
+        Observation::Witnessed(name) if *name == property.name => Some(("witnessed", Some(sighting))),
+        Observation::Open(name) if *name == property.name => Some(("open", None)),
+        _ => None,
+    });
+    seen.unwrap_or((
+        if matches!(property.pattern, Pattern::Possible(_)) { "not witnessed" } else { "not violated" },
+        None,
+    ))
 }

@@ -82,7 +82,7 @@ impl Handle {
     }
 }
 
-fn find<'a, T>(
+pub(super) fn find<'a, T>(
     what: &str,
     wanted: &str,
     among: impl Iterator<Item = T> + Clone,
@@ -97,7 +97,7 @@ fn find<'a, T>(
     among.clone().find(|item| name(item) == wanted).ok_or_else(unknown)
 }
 
-fn admitted(name: &str, ty: &Type, value: Value) -> Result<Value, Error> {
+pub(super) fn admitted(name: &str, ty: &Type, value: Value) -> Result<Value, Error> {
     ty.admit(value)
         .map_err(|value| Error::usage(format_args!("`{name}` cannot be {value}"), format_args!("it is {ty}")))
 }

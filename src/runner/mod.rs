@@ -2,24 +2,33 @@
 
 mod events;
 mod handle;
+mod intruder;
 mod report;
+mod saved;
+mod sweep;
 
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use defeater_behaviours::{Machine, Program};
-use defeater_capture::{Capture, Event, Sink};
-use defeater_runtime::{LiveRun, RunOptions, simulate, start_live};
+use defeater_capture::{Capture, Ending, Event, Sink};
+use defeater_runtime::{Harness, Interceptor, LiveRun, Outcome, RunOptions, simulate, start_live};
+use defeater_search::Properties;
 use tokio::sync::watch;
 
 pub use events::{Events, Missed, Observed, Sent};
 pub use handle::Handle;
+pub use intruder::Intercepted;
 pub use report::RunReport;
+pub(crate) use sweep::Spread;
+pub use sweep::Sweep;
 
 use crate::Error;
 use crate::files::Recording;
+use report::Manner;
+use saved::Saved;
 
 /// One run of a program, and its options.
 ///
@@ -37,10 +46,14 @@ pub struct Runner<'a> {
     trace: Option<PathBuf>,
     sinks: Vec<Arc<dyn Sink>>,
     stopper: Stopper,
+    properties: Option<Arc<Properties>>,
+    has_network: Option<bool>,
+    intruder: Option<Box<Interceptor>>,
+    saved: Option<Arc<Saved>>,
 }
 
 /// Ends a run early, from any thread. The run still gets a verdict and a whole trace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Stopper(watch::Sender<bool>);
 
 impl Stopper {
@@ -48,13 +61,28 @@ impl Stopper {
     pub fn stop(&self) {
         self.0.send_replace(true);
     }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        *self.0.borrow()
+    }
 }
 
 impl<'a> Runner<'a> {
     /// A run with seed 0, the program's own `until`, and no limit on steps.
     pub fn new(program: &'a Program) -> Self {
         let options = RunOptions { until: program.until, ..RunOptions::default() };
-        Self { program, options, trace: None, sinks: Vec::new(), stopper: Stopper(watch::Sender::new(false)) }
+        let (trace, sinks, stopper, has_network, intruder, saved) = Default::default();
+        Self {
+            program,
+            options,
+            trace,
+            sinks,
+            stopper,
+            properties: Properties::of(program),
+            has_network,
+            intruder,
+            saved,
+        }
     }
 
     /// Decides the facts and inputs, and in a simulation the order of events too.
@@ -73,6 +101,26 @@ impl<'a> Runner<'a> {
     pub fn steps(mut self, steps: u64) -> Self {
         self.options.steps = Some(steps);
         self
+    }
+
+    /// Whether the scenario's network has its faults, losses and latencies. By default it does in a simulation, and not live.
+    pub fn network(self, acts: bool) -> Self {
+        Self { has_network: Some(acts), ..self }
+    }
+
+    /// Hands `intruder` each message that one agent sends another, on any link, with no budget.
+    pub fn intruder(self, intruder: impl FnMut(&mut Intercepted) + Send + 'static) -> Self {
+        Self { intruder: Some(intruder::interceptor(self.program.system.clone(), intruder)), ..self }
+    }
+
+    /// Makes the run a saved one: an attack, a finding or any simulation. That decides all that the seed,
+    /// the limits, the network and an intruder would. Fails if the scenario has changed since.
+    pub fn replay(self, trace: impl AsRef<Path>) -> Result<Self, Error> {
+        let saved = Arc::new(Saved::open(trace.as_ref(), self.program)?);
+        let options = RunOptions { seed: saved.header.seed, ..RunOptions::default() };
+        // A run that would part from the saved one should say so now, and not half way through.
+        _ = Self { saved: Some(saved.clone()), options, ..Self::new(self.program) }.simulate()?;
+        Ok(Self { saved: Some(saved), options, ..self })
     }
 
     /// Streams the run's events to a trace file.
@@ -99,10 +147,33 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs in virtual time, on this thread. The same seed gives the same events.
-    pub fn simulate(self) -> Result<RunReport<'a>, Error> {
-        let (capture, recording) = self.open(true)?;
-        let outcome = simulate(&self.program.system, self.options, &capture, || *self.stopper.0.borrow());
-        RunReport::new(self.program, outcome, self.options.seed, true, recording)
+    pub fn simulate(mut self) -> Result<RunReport<'a>, Error> {
+        let (harness, capture, closing) = self.open(true)?;
+        closing.report(simulate(&self.program.system, self.options, harness, &capture, || self.stopper.is_stopped()))
+    }
+
+    /// Simulates so many seeds, from this run's on, on every core. Nothing is recorded of them, and they have no [`Runner::intruder`].
+    pub fn sweep(self, runs: u64) -> Result<Sweep<'a>, Error> {
+        if self.trace.is_some() || !self.sinks.is_empty() || self.intruder.is_some() || self.saved.is_some() {
+            return Err(Error::usage(
+                "a sweep takes no trace, sink, intruder or replay",
+                "simulate one seed at a time",
+            ));
+        }
+        Ok(self.sweep_with(runs, |_, _| true))
+    }
+
+    pub(crate) fn sweep_with(&self, runs: u64, see: impl FnMut(u64, &Outcome) -> bool) -> Sweep<'a> {
+        let Self { program, options, ref stopper, ref properties, has_network, .. } = *self;
+        let capture = Capture::new(None);
+        let run = |seed| {
+            let harness = harness(program, properties.as_ref(), has_network.unwrap_or(true));
+            let make = || {
+                simulate(&program.system, RunOptions { seed, ..options }, harness, &capture, || stopper.is_stopped())
+            };
+            (!stopper.is_stopped()).then(make).filter(|outcome| outcome.ending != Ending::Interrupted)
+        };
+        Sweep::new(program, options.seed, runs, run, see)
     }
 
     /// Runs in real time, on the current tokio runtime, which must have timers enabled.
@@ -116,9 +187,9 @@ impl<'a> Runner<'a> {
         self.launch(true).await
     }
 
-    async fn launch(self, hosted: bool) -> Result<Running<'a>, Error> {
-        let (capture, recording) = self.open(false)?;
-        let run = start_live(&self.program.system, self.options, &capture, hosted).await;
+    async fn launch(mut self, hosted: bool) -> Result<Running<'a>, Error> {
+        let (harness, capture, closing) = self.open(false)?;
+        let run = start_live(&self.program.system, self.options, harness, &capture, hosted).await;
         let (remote, mut stopped) = (run.remote().clone(), self.stopper.0.subscribe());
         let handle = Handle { system: self.program.system.clone(), remote: remote.clone() };
         tokio::spawn(async move {
@@ -127,18 +198,67 @@ impl<'a> Runner<'a> {
                 () = remote.ended() => {}
             }
         });
-        Ok(Running { handle, run, program: self.program, seed: self.options.seed, recording })
+        Ok(Running { handle, run, closing })
     }
 
-    fn open(&self, simulated: bool) -> Result<(Capture, Option<Recording>), Error> {
+    fn open(&mut self, simulated: bool) -> Result<(Harness<Machine>, Capture, Closing<'a>), Error> {
         let recording = self
             .trace
             .as_ref()
             .map(|path| Recording::create(path, self.program, self.options.seed, simulated))
             .transpose()?;
-        let sinks: Vec<_> =
-            recording.iter().map(|recording| recording.writer.clone() as _).chain(self.sinks.iter().cloned()).collect();
-        Ok((Capture::new((!sinks.is_empty()).then(|| Arc::new(Sinks(sinks)) as _)), recording))
+        let own = recording
+            .iter()
+            .map(|recording| recording.writer.clone() as _)
+            .chain(self.saved.clone().map(|saved| saved as _));
+        let sinks: Vec<_> = own.chain(self.sinks.iter().cloned()).collect();
+        let has_network = self.has_network.unwrap_or(simulated);
+        let harness = match &self.saved {
+            Some(saved) => {
+                let properties = self.properties.as_ref().filter(|_| saved.needs_monitors());
+                Harness { plot: saved.plot.clone(), ..harness(self.program, properties, false) }
+            }
+            None => Harness {
+                interceptor: self.intruder.take(),
+                ..harness(self.program, self.properties.as_ref(), has_network)
+            },
+        };
+        let manner = Manner { seed: self.options.seed, simulated, has_network, is_replay: self.saved.is_some() };
+        let closing = Closing {
+            program: self.program,
+            manner,
+            recording,
+            saved: self.saved.clone(),
+            stopper: self.stopper.clone(),
+        };
+        Ok((harness, Capture::new((!sinks.is_empty()).then(|| Arc::new(Sinks(sinks)) as _)), closing))
+    }
+}
+
+fn harness(program: &Program, properties: Option<&Arc<Properties>>, has_network: bool) -> Harness<Machine> {
+    let has_network = has_network && !program.system.network.links.is_empty();
+    Harness {
+        watch: properties.map(|all| all.watch() as _),
+        has_latency: has_network,
+        has_faults: has_network,
+        ..Harness::default()
+    }
+}
+
+/// What is left to do when a run has ended.
+struct Closing<'a> {
+    program: &'a Program,
+    manner: Manner,
+    recording: Option<Recording>,
+    saved: Option<Arc<Saved>>,
+    stopper: Stopper,
+}
+
+impl<'a> Closing<'a> {
+    fn report(self, outcome: Outcome) -> Result<RunReport<'a>, Error> {
+        self.recording.map(Recording::finish).transpose()?;
+        self.saved.map(|saved| saved.compare(self.stopper.is_stopped())).transpose()?;
+        Ok(RunReport { program: self.program, outcome, manner: self.manner })
     }
 }
 
@@ -147,16 +267,14 @@ impl<'a> Runner<'a> {
 pub struct Running<'a> {
     handle: Handle,
     run: LiveRun<Machine>,
-    program: &'a Program,
-    seed: u64,
-    recording: Option<Recording>,
+    closing: Closing<'a>,
 }
 
 impl<'a> Running<'a> {
     /// Says that the host has no more to say, and waits for the run to end as any other would.
     /// If the agents never fall quiet, [`Handle::stop`] them first.
     pub async fn finish(self) -> Result<RunReport<'a>, Error> {
-        RunReport::new(self.program, self.run.finish().await, self.seed, false, self.recording)
+        self.closing.report(self.run.finish().await)
     }
 
     /// A handle for another task.

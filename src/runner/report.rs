@@ -4,11 +4,9 @@ use std::fmt;
 use std::time::Duration;
 
 use defeater_behaviours::Program;
-use defeater_capture::{AgentId, Cause, Ending, Value, Verdict};
+use defeater_capture::{AgentId, Cause, Ending, Observation, Value, Verdict};
 use defeater_runtime::{Outcome, Tally};
 
-use crate::Error;
-use crate::files::Recording;
 use crate::report::{self, Page};
 
 /// How a run ended. It prints as the `run` verb does.
@@ -16,22 +14,19 @@ use crate::report::{self, Page};
 pub struct RunReport<'a> {
     pub(crate) program: &'a Program,
     pub(crate) outcome: Outcome,
-    pub(crate) seed: u64,
-    pub(crate) simulated: bool,
+    pub(crate) manner: Manner,
 }
 
-impl<'a> RunReport<'a> {
-    pub(super) fn new(
-        program: &'a Program,
-        outcome: Outcome,
-        seed: u64,
-        simulated: bool,
-        recording: Option<Recording>,
-    ) -> Result<Self, Error> {
-        recording.map(Recording::finish).transpose()?;
-        Ok(Self { program, outcome, seed, simulated })
-    }
+/// How a run was made.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Manner {
+    pub seed: u64,
+    pub simulated: bool,
+    pub has_network: bool,
+    pub is_replay: bool,
+}
 
+impl RunReport<'_> {
     /// The worst of its agents' verdicts.
     pub fn verdict(&self) -> Verdict {
         self.outcome.verdict()
@@ -40,6 +35,19 @@ impl<'a> RunReport<'a> {
     /// Why that is not stable, if it is not.
     pub fn cause(&self) -> Option<Cause> {
         self.outcome.cause()
+    }
+
+    /// The properties that were violated, in the order in which they were.
+    pub fn violated(&self) -> Vec<&str> {
+        let observations = self.outcome.sightings.iter().map(|sighting| &sighting.observation);
+        observations
+            .filter_map(|seen| if let Observation::Violated(name) = seen { Some(name.as_str()) } else { None })
+            .collect()
+    }
+
+    /// When the scenario's `alarm` first became true.
+    pub fn alarm(&self) -> Option<Duration> {
+        self.outcome.alarm()
     }
 
     /// Why the run ended.

@@ -1,5 +1,6 @@
 //! The command and the library, used from outside.
 
+mod attacks;
 mod bad_input;
 mod command;
 mod composites;
@@ -10,10 +11,13 @@ mod findings;
 mod hosting;
 mod library;
 mod messages;
+mod networks;
 mod paper;
 mod protocols;
+mod queries;
 mod running;
 mod supervision;
 mod support;
+mod together;
 mod traces;
 mod verdict_rules;

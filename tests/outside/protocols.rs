@@ -56,7 +56,7 @@ fn a_fault_in_a_responders_own_actions_is_a_finding() {
     let b = r#"respond = { protocol = "p", work.waker.after = "1s", result.n = "msg.n + 1" }"#;
     let protocol = format!(r#"type = "request", ask = {NUMBER}, result = {NUMBER}"#);
     let report = test(&dialogue(&protocol, r#"to = "b", ask.n = 4"#, &["done"], b));
-    assert_eq!(findings(&report), ["b/reporting/failed/none"]);
+    assert_eq!(findings(&report), ["b/reporting/failed/none", "b/reporting/failed/false"]);
 }
 
 #[test]

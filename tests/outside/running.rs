@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Scratch, agent, list, simulate};
+use crate::support::{Scratch, agent, simulate};
 
 #[test]
 fn ping_pong_passes_two_messages_a_round_live_and_simulated() {
@@ -202,12 +202,4 @@ fn an_agent_that_waits_for_a_message_nobody_sends_is_stuck() {
     ))
     .run("run s.toml --json");
     assert_eq!((ran.status, &ran.json()["cause"]), (1, &json!("stuck")));
-}
-
-#[test]
-fn properties_that_are_not_checked_are_not_passed_over_in_silence() {
-    for verb in ["run --simulate", "test", "plan"] {
-        let report = Scratch::new().json(&format!("{verb} scenarios/cooling-plant.toml"));
-        assert!(list(&report["notes"]).iter().any(|note| note.as_str().unwrap().contains("not checked")), "{verb}");
-    }
 }

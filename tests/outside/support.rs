@@ -128,3 +128,8 @@ pub fn live_as_simulated(text: &str) -> Value {
     assert_eq!(live["agents"], simulate(text)["agents"]);
     live
 }
+
+/// The text of a scenario that is shipped.
+pub fn shipped(name: &str) -> String {
+    std::fs::read_to_string(root().join(format!("scenarios/{name}.toml"))).unwrap()
+}

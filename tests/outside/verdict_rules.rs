@@ -19,10 +19,10 @@ fn agreed_verdicts(schema: &Schema, events: &[Event]) -> BTreeSet<String> {
         judge.observe(event);
         facts.write(event).unwrap();
     }
-    let worst = judge.labels().filter_map(|label| label.cause).min();
+    let worst = judge.labels().filter_map(|(_, label)| label.cause).min();
     let mut native = BTreeSet::from([format!("verdict({})", Verdict::of(worst))]);
     native.extend(worst.map(|cause| format!("cause({cause})")));
-    for (agent, label) in schema.agent_ids().map(|id| schema.agent_name(id)).zip(judge.labels()) {
+    for (agent, label) in judge.labels().map(|(id, label)| (schema.agent_name(id), label)) {
         native.insert(format!("verdict({agent:?},{})", label.verdict()));
         native.extend(label.cause.map(|cause| format!("cause({agent:?},{cause})")));
     }
@@ -37,15 +37,25 @@ fn clingo_gives_the_native_verdict_on_whole_and_cut_off_runs() {
     let seen = RefCell::new(BTreeSet::new());
     let check = |(text, other, seed): (String, String, u64)| {
         let second = other.split_once('\n').unwrap().1.replace("agents.a", "agents.b");
-        let program = Scenario::parse("random.toml", &format!("{text}{second}")).build().unwrap();
+        let program = Scenario::parse(
+            "random.toml",
+            &format!("{text}{second}[properties]\ncalm = {{ never = \"a in s2 or b.v\" }}"),
+        )
+        .build()
+        .unwrap();
         let campaign = Campaign::run(
-            &program.system,
-            Plan::with_runs(&program.system, Limits { paths: 64, ..Limits::default() }).unwrap(),
+            &program,
+            Plan::with_runs(&program.system, Limits { paths: 64, runs: 60, ..Limits::default() }).unwrap(),
             |_| (),
-        );
+        )
+        .unwrap();
         let mut labels = BTreeSet::new();
         let varied = campaign.runs().filter(|run| labels.insert((run.agent, run.label.cause, run.disruptions.len())));
-        let mut runs: Vec<_> = varied.map(|run| campaign.replay(run)).collect();
+        let mut runs: Vec<_> = varied.map(|run| campaign.replay(run.id).unwrap()).collect();
+        let mut causes = BTreeSet::new();
+        runs.extend(
+            campaign.joint_runs().filter(|(_, run)| causes.insert(run.cause)).filter_map(|(id, _)| campaign.replay(id)),
+        );
 
         let sink = Arc::new(MemorySink::default());
         Runner::new(&program)
@@ -65,7 +75,7 @@ fn clingo_gives_the_native_verdict_on_whole_and_cut_off_runs() {
     TestRunner::new(random::seeded(40))
         .run(&(random::scenario(), random::nested_scenario(), 0..1_000_000_u64), check)
         .unwrap();
-    for cause in ["contradiction", "defeated", "conflict", "failed", "stuck", "missing", "budget"] {
+    for cause in ["contradiction", "defeated", "conflict", "failed", "stuck", "violated", "missing", "budget"] {
         assert!(seen.borrow().contains(&format!("cause({cause})")), "no run was {cause}");
     }
 }

@@ -4,6 +4,8 @@
 //! billion costs thirty evaluations. The conditions are only ever evaluated, never solved, which is
 //! why closures need no special case.
 
+use std::ops::RangeInclusive;
+
 use defeater_capture::{Range, Text, Type, Value};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -14,6 +16,8 @@ use crate::expr::{Arithmetic, Expr, Operator, Place, Truth, compare};
 const SMALL: u64 = 4096;
 /// Spaces up to this size are tried whole where bisection is not exact, while the effort lasts.
 const LARGE: u64 = 1 << 21;
+/// A range up to this size is cut into stretches value by value, where bisection is not exact.
+const CURVED: u64 = 1 << 16;
 const MOST_CLASSES: usize = 4096;
 /// How many evenly spaced points a curve is sampled at, and how many around each turn.
 const SAMPLES: u64 = 64;
@@ -122,6 +126,35 @@ pub fn partition(
         truths: conditions.iter().map(|condition| condition.truth(&|place| search.read(point, place))).collect(),
     };
     Partition { classes: search.found.values().map(class).collect(), exact: exact && search.found.len() < MOST_CLASSES }
+}
+
+/// Cuts a range into stretches, in order, on each of which every one of `conditions` comes to one thing.
+///
+/// The conditions read the numbers at `place`, and `fixed` gives every other place. Unless the
+/// second part of the answer is true, a condition is curved and may turn inside a stretch as well.
+pub fn stretches(
+    place: Place,
+    range: Range,
+    conditions: &[&Expr],
+    fixed: &dyn Fn(Place) -> Value,
+) -> (Vec<RangeInclusive<u64>>, bool) {
+    let (axes, (found, walked, signature)) =
+        ([Axis::new(place, &Type::Number(range), &[], Vec::new())], Default::default());
+    let search = Search { axes: &axes, conditions, fixed, keep_ends: false, found, walked, signature };
+    let is_straight = conditions.iter().all(|condition| degree(condition, place) <= 1);
+    let is_tried_whole = !is_straight && range.last() < CURVED;
+    let mut stops: Vec<u64> = if is_tried_whole {
+        (0..=range.last()).collect()
+    } else {
+        conditions.iter().flat_map(|condition| Line::new(&search, &[0], 0).turns_of(condition)).chain([0]).collect()
+    };
+    stops.sort_unstable();
+    let truths =
+        |at: u64| conditions.iter().map(|condition| condition.truth(&|place| search.read(&[at], place))).collect();
+    let mut starts: Vec<(u64, Vec<Truth>)> = stops.into_iter().map(|at| (at, truths(at))).collect();
+    starts.dedup_by(|(_, later), (_, earlier)| later == earlier);
+    let ends = starts.iter().skip(1).map(|(next, _)| next - 1).chain([range.last()]);
+    (starts.iter().zip(ends).map(|((first, _), last)| *first..=last).collect(), is_straight || is_tried_whole)
 }
 
 struct Search<'a> {

@@ -30,14 +30,15 @@ mod step;
 
 pub use declare::closure::{Answer, Argument, Callable, rust};
 pub use declare::content::Content;
-pub use declare::property::{Intruder, Network, Operation, Property};
+pub use declare::interference::{Intruder, Network};
+pub use declare::property::Property;
 pub use declare::task::Task;
 pub use declare::{
     Agent, Behaviour, Domain, Fields, Formula, Fsm, Parallel, Payload, Period, Scenario, Sequence, Transition,
 };
 pub use diagnostic::{Diagnostic, Errors, Position, did_you_mean, printable};
 pub use duration::parse_duration;
-pub use machine::{Action, DefaultCode, Life, Machine, MachineState, Sketch, Verb};
+pub use machine::{Action, DefaultCode, InputTruth, Life, Machine, MachineState, Sketch, Verb};
 pub use process::{Process, statement};
-pub use program::{CheckedLinks, CheckedProperty, Link, Pattern, Program, Scope};
+pub use program::{CheckedIntruder, CheckedProperty, MOST_OPERATIONS, Pattern, Program, Scope, Sensor};
 pub use protocols::{Initiator, Protocol, Responder};

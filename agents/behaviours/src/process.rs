@@ -169,17 +169,15 @@ impl Audit<'_> {
                 self.pending = Some(Stimulus::silent(*offer));
             }
             (EventKind::Told(belief, value) | EventKind::Contradicted(belief, _, value), Some(stimulus)) => {
-                let is_told = self.machine.outline[*belief].kind.is_told();
-                self.agrees &= is_told && fits(Place::Belief(*belief), value);
-                stimulus.told.push((*belief, value.clone()));
+                self.agrees &= self.machine.outline[*belief].kind.is_told() && fits(Place::Belief(*belief), value);
+                stimulus.absorb(event);
             }
             (EventKind::Delivered(_, message) | EventKind::Ignored(_, message), Some(stimulus)) => {
                 stimulus.message = Some(message.clone());
             }
-            (EventKind::Chose(pick), Some(stimulus)) => stimulus.pick = *pick,
-            (EventKind::MadeToFail(state), Some(stimulus)) => stimulus.fail = Some(*state),
             (EventKind::Applied(default), Some(_)) => self.agrees &= self.fired.replace(*default).is_none(),
             (EventKind::Applied(_), None) => self.agrees = false,
+            (_, Some(stimulus)) => stimulus.absorb(event),
             _ => {}
         }
     }

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use defeater_capture::{AgentId, DefaultId, Members, Origin, Schema};
-use defeater_runtime::System;
+use defeater_capture::{AgentId, BeliefId, DefaultId, Members, Operation, Origin, Schema};
+use defeater_runtime::{Link, System};
 
-use crate::diagnostic::{Position, Source};
+use crate::Machine;
+use crate::diagnostic::{Position, Site, Source};
 use crate::expr::Expr;
-use crate::{Machine, Operation};
 
 /// A scenario that has been checked and compiled.
 #[derive(Debug)]
@@ -22,12 +22,8 @@ pub struct Program {
     pub until: Option<Duration>,
     /// Its properties.
     pub properties: Vec<CheckedProperty>,
-    /// What can go wrong with its links by accident.
-    pub network: Option<CheckedLinks>,
-    /// What its intruder can do.
-    pub intruder: Option<CheckedLinks>,
-    /// What is true once the intruder has been noticed.
-    pub alarm: Option<Expr>,
+    /// What its intruder can do, which is nothing if it has none.
+    pub intruder: CheckedIntruder,
     /// The params that were overridden, and their new values.
     pub settings: Vec<(String, String)>,
     pub(crate) source: Option<Source>,
@@ -47,6 +43,12 @@ impl Program {
     /// What it takes to load it again, if it came from a file.
     pub fn origin(&self) -> Option<Origin> {
         self.source.as_ref().map(|source| Origin { text: source.text.clone(), settings: self.settings.clone() })
+    }
+
+    /// Where the property of this name was declared.
+    pub fn property_position(&self, name: &str) -> Position {
+        let property = self.properties.iter().find(|property| property.name == name);
+        Position::of(property.map_or(Site::Nowhere, |property| property.site), self.source.as_ref())
     }
 
     /// Where a default was declared.
@@ -98,24 +100,70 @@ pub struct CheckedProperty {
     pub scope: Scope,
     /// The time that a response may take.
     pub within: Option<Duration>,
+    pub(crate) site: Site,
 }
 
-/// One direction of a link, and what can be done to it.
+impl CheckedProperty {
+    /// The same, with each predicate rewritten.
+    #[must_use]
+    pub fn map(&self, mut rewrite: impl FnMut(&Expr) -> Expr) -> Self {
+        let pattern = match &self.pattern {
+            Pattern::Never(it) => Pattern::Never(rewrite(it)),
+            Pattern::Always(it) => Pattern::Always(rewrite(it)),
+            Pattern::Eventually(it) => Pattern::Eventually(rewrite(it)),
+            Pattern::Possible(it) => Pattern::Possible(rewrite(it)),
+            Pattern::Precedes(both) => Pattern::Precedes(both.each_ref().map(&mut rewrite)),
+            Pattern::LeadsTo(both) => Pattern::LeadsTo(both.each_ref().map(&mut rewrite)),
+        };
+        let scope = match &self.scope {
+            Scope::Globally => Scope::Globally,
+            Scope::Before(it) => Scope::Before(rewrite(it)),
+            Scope::After(it) => Scope::After(rewrite(it)),
+            Scope::Between(both) => Scope::Between(both.each_ref().map(&mut rewrite)),
+            Scope::AfterUntil(both) => Scope::AfterUntil(both.each_ref().map(&mut rewrite)),
+        };
+        Self { name: self.name.clone(), pattern, scope, ..*self }
+    }
+
+    /// Its predicates: those of its pattern, then those of its scope.
+    pub fn predicates(&self) -> impl Iterator<Item = &Expr> {
+        use std::slice::from_ref;
+        let pattern = match &self.pattern {
+            Pattern::Never(it) | Pattern::Always(it) | Pattern::Eventually(it) | Pattern::Possible(it) => from_ref(it),
+            Pattern::Precedes(both) | Pattern::LeadsTo(both) => both,
+        };
+        let scope = match &self.scope {
+            Scope::Globally => &[],
+            Scope::Before(it) | Scope::After(it) => from_ref(it),
+            Scope::Between(both) | Scope::AfterUntil(both) => &both[..],
+        };
+        pattern.iter().chain(scope)
+    }
+}
+
+/// An input that the intruder can falsify.
 #[derive(Clone, Debug)]
-pub struct Link {
-    /// The senders.
-    pub from: Members,
-    /// The receivers.
-    pub to: Members,
-    /// The operations.
+pub struct Sensor {
+    /// Whose it is.
+    pub agents: Members,
+    /// The input.
+    pub input: BeliefId,
+    /// How.
     pub can: Vec<Operation>,
 }
 
-/// The links of a network or an intruder, once they have been checked.
-#[derive(Clone, Debug)]
-pub struct CheckedLinks {
+/// The largest budget of an intruder. A search counts operations in one byte, and could never try as many.
+pub const MOST_OPERATIONS: u32 = 250;
+
+/// An intruder whose names have been checked.
+#[derive(Clone, Debug, Default)]
+pub struct CheckedIntruder {
     /// The most operations in one run.
     pub budget: u32,
-    /// Where they can be done.
+    /// The links that it sits on.
     pub links: Vec<Link>,
+    /// The inputs that it can falsify.
+    pub sensors: Vec<Sensor>,
+    /// What is true once it has been noticed.
+    pub alarm: Option<Expr>,
 }

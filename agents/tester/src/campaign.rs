@@ -2,27 +2,38 @@
 
 use std::sync::Arc;
 
-use defeater_behaviours::Machine;
+use defeater_behaviours::{Machine, Program};
 use defeater_capture::{
-    AgentId, Capture, Cause, DecisionId, DefaultId, Ending, Event, Label, MemorySink, Recorder, StateId,
+    AgentId, Capture, Cause, DecisionId, DefaultId, Ending, Event, Label, MemorySink, Recorder, Sink, StateId, Text,
 };
 use defeater_runtime::{Cue, Output, Solo, System};
+use defeater_search::Properties;
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 
 use crate::atlas::CueId;
-use crate::workers::work_through;
-use crate::{AgentPlan, Disruption, DisruptionKind, Plan};
+use crate::scripts::Script;
+use crate::shrinking::shrink;
+use crate::solver::Solved;
+use crate::workers::Workers;
+use crate::{AgentPlan, Disruption, DisruptionKind, JointRun, Plan, SolverError, Together};
+
+/// How many runs of an agent alone a worker is dealt at a time.
+const BATCH: usize = 512;
 
 /// Runs that were not stable for one reason.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     /// Where the agent or its family stands among the schema's outlines.
     pub outline: usize,
+    /// The agent, in its shortest run.
+    pub agent: AgentId,
     /// Where the cause arose.
     pub state: StateId,
     /// What went wrong.
     pub cause: Cause,
+    /// The property, if one was violated.
+    pub property: Option<Text>,
     /// The kind of disruption behind it; none if truthful information is enough.
     pub behind: Option<DisruptionKind>,
     /// The id of its shortest run.
@@ -43,19 +54,24 @@ pub struct Campaign {
     pub injected_failures: usize,
     /// For each agent or family, the defaults that fired in some run.
     pub covered: Vec<FixedBitSet>,
-    system: Arc<System<Machine>>,
-    /// For each run, its agent and its place among that agent's scripts.
+    /// The runs of the agents together. Their ids follow those of the runs alone.
+    pub together: Option<Together>,
+    player: Player,
+    /// The runs that others were cut down to, each with its cues numbered.
+    shrunk: Vec<(Script, Box<[CueId]>)>,
+    /// For each planned run, its agent and its place among that agent's scripts.
     index: Arc<[(u32, u32)]>,
     results: Vec<Played>,
 }
 
 struct Played {
     label: Label,
+    violated: Option<Text>,
     /// What fired at each step. It is shorter than the script if the agent did not behave as planned.
     fired: Box<[Option<DefaultId>]>,
 }
 
-/// One run of a campaign.
+/// One run of one agent alone.
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
     /// Its number, from 1.
@@ -68,7 +84,8 @@ pub struct Run<'a> {
     pub label: Label,
     /// How the test agent ended it.
     pub ending: Ending,
-    plan: &'a AgentPlan,
+    outline: usize,
+    table: &'a [Cue],
     cues: &'a [CueId],
     fired: &'a [Option<DefaultId>],
 }
@@ -85,11 +102,8 @@ pub struct Step<'a> {
 impl<'a> Run<'a> {
     /// Its steps, beginning with the start. Letting time pass is not one.
     pub fn steps(self) -> impl Iterator<Item = Step<'a>> {
-        let cues = self
-            .cues
-            .iter()
-            .zip(self.fired)
-            .map(move |(cue, &fired)| Step { cue: &self.plan.cues[cue.0 as usize], fired });
+        let cues =
+            self.cues.iter().zip(self.fired).map(move |(cue, &fired)| Step { cue: &self.table[cue.0 as usize], fired });
         cues.filter(|step| *step.cue != Cue::Wait)
     }
 
@@ -120,77 +134,163 @@ impl<'a> Run<'a> {
 }
 
 impl Campaign {
-    /// Makes every run of `plan`, telling `progress` how many are done. The result does not depend
-    /// on how many workers there are.
-    pub fn run(system: &Arc<System<Machine>>, plan: Plan, progress: impl FnMut(usize)) -> Self {
+    /// Makes every run of `plan`, and then runs the agents together, telling `progress` how many runs are done.
+    pub fn run(program: &Program, plan: Plan, mut progress: impl FnMut(usize)) -> Result<Self, SolverError> {
         let scripts_of = |(agent, plan): (usize, &AgentPlan)| {
             (0..plan.scripts.len()).map(move |script| (agent as u32, script as u32))
         };
         let index: Arc<[_]> = plan.agents.iter().enumerate().flat_map(scripts_of).collect();
-        let plan = Arc::new(plan);
+        let (workers, plan) = (Workers::new(plan.limits.workers, &mut progress), Arc::new(plan));
+        let player = Player { system: program.system.clone(), properties: Properties::of(program) };
         let job = {
-            let (system, plan, index, capture) = (system.clone(), plan.clone(), index.clone(), Capture::new(None));
+            let (player, plan, index, capture) = (player.clone(), plan.clone(), index.clone(), Capture::new(None));
             move |batch: std::ops::Range<usize>| {
                 let (mut output, mut recorder) = (Output::default(), Recorder::new(capture.clone(), 0));
-                capture.listen(|| {
-                    index[batch].iter().map(|&run| play(&system, &plan, run, &mut output, &mut recorder)).collect()
-                })
+                let play = |&(agent, script): &(u32, u32)| {
+                    let plan: &AgentPlan = &plan.agents[agent as usize];
+                    let ((agent, cues), (ending, _)) =
+                        plan.scripts.get_index(script as usize).expect("the index lists only scripts");
+                    player.play(
+                        *agent,
+                        cues.iter().map(|cue| &plan.cues[cue.0 as usize]),
+                        *ending,
+                        &mut output,
+                        &mut recorder,
+                    )
+                };
+                capture.listen(|| index[batch].iter().map(play).collect())
             }
         };
-        let crashed =
-            || Played { label: Label { cause: Some(Cause::Failed), state: None, step: 0 }, fired: Box::default() };
-        let results = work_through(index.len(), Arc::new(job), progress)
+        let crashed = || Played {
+            label: Label { cause: Some(Cause::Failed), state: None, step: 0 },
+            violated: None,
+            fired: Box::default(),
+        };
+        let results = workers
+            .work_through(index.len(), BATCH, Arc::new(job))
             .into_iter()
             .map(|played| played.unwrap_or_else(crashed))
             .collect();
-        let mut campaign = Self {
-            plan,
-            findings: Vec::new(),
-            injected_failures: 0,
-            covered: Vec::new(),
-            system: system.clone(),
-            index,
-            results,
-        };
+        let (findings, injected_failures, covered, together, shrunk) = Default::default();
+        let mut campaign =
+            Self { plan, findings, injected_failures, covered, together, player, shrunk, index, results };
         campaign.covered = campaign.coverage();
         (campaign.findings, campaign.injected_failures) = campaign.group();
-        campaign
+        (0..campaign.findings.len()).try_for_each(|finding| campaign.shrink(finding))?;
+        campaign.join(Together::run(
+            program,
+            campaign.plan.limits,
+            &workers,
+            &campaign.covered,
+            campaign.results.len() + 1,
+        ));
+        Ok(campaign)
     }
 
-    /// Every run: agent by agent, the nominal ones first.
+    /// Every run of an agent alone: agent by agent, the nominal ones first.
     pub fn runs(&self) -> impl ExactSizeIterator<Item = Run<'_>> {
         (0..self.results.len()).map(|at| self.run_at(at))
     }
 
-    /// The run with this id.
+    /// Every run of the agents together, with its id.
+    pub fn joint_runs(&self) -> impl Iterator<Item = (usize, &JointRun)> {
+        (self.results.len() + 1..).zip(self.together.iter().flat_map(|together| &together.runs))
+    }
+
+    /// How many runs there are of both sorts.
+    pub fn total(&self) -> usize {
+        self.results.len() + self.together.as_ref().map_or(0, |together| together.runs.len())
+    }
+
+    /// The run of an agent alone that has this id.
     pub fn find(&self, id: usize) -> Option<Run<'_>> {
         (1..=self.results.len()).contains(&id).then(|| self.run_at(id - 1))
     }
 
-    /// Makes a run again, and gives all that is captured of it.
-    pub fn replay(&self, run: Run) -> Vec<Event> {
+    /// The run of the agents together that has this id.
+    pub fn find_joint(&self, id: usize) -> Option<&JointRun> {
+        self.together.as_ref()?.runs.get(id.checked_sub(self.results.len() + 1)?)
+    }
+
+    /// Makes the run with this id again, and gives all that is captured of it.
+    pub fn replay(&self, id: usize) -> Option<Vec<Event>> {
+        let Some(run) = self.find(id) else { return Some(self.together.as_ref()?.replay(self.find_joint(id)?).events) };
         let sink = Arc::new(MemorySink::default());
-        let capture = Capture::new(Some(sink.clone()));
-        let mut recorder = Recorder::new(capture.clone(), 0);
-        capture
-            .listen(|| play(&self.system, &self.plan, self.index[run.id - 1], &mut Output::default(), &mut recorder));
-        sink.take()
+        self.player.play_captured(
+            run.agent,
+            run.cues.iter().map(|cue| &run.table[cue.0 as usize]),
+            run.ending,
+            Some(sink.clone()),
+        );
+        Some(sink.take())
     }
 
     fn run_at(&self, at: usize) -> Run<'_> {
-        let ((agent, script), Played { label, fired }) = (self.index[at], &self.results[at]);
-        let plan = &self.plan.agents[agent as usize];
-        let ((agent, cues), (ending, disruptions)) =
-            plan.scripts.get_index(script as usize).expect("the index lists only scripts");
-        Run { id: at + 1, agent: *agent, disruptions, label: *label, ending: *ending, plan, cues, fired }
+        let (agent, table, cues, ending, disruptions) = match self.index.get(at) {
+            Some(&(agent, script)) => {
+                let plan = &self.plan.agents[agent as usize];
+                let ((agent, cues), (ending, disruptions)) =
+                    plan.scripts.get_index(script as usize).expect("the index lists only scripts");
+                (*agent, &plan.cues, cues, *ending, disruptions)
+            }
+            None => {
+                let (script, cues) = &self.shrunk[at - self.index.len()];
+                (script.agent, &script.cues, cues, script.ending, &script.disruptions)
+            }
+        };
+        let (Played { label, fired, .. }, outline) = (&self.results[at], self.player.system.schema.outline_of(agent));
+        Run { id: at + 1, agent, disruptions, label: *label, ending, outline, table, cues, fired }
+    }
+
+    /// Gives a finding a run from which no one disruption can be taken.
+    fn shrink(&mut self, finding: usize) -> Solved<()> {
+        let Finding { outline, run: id, .. } = self.findings[finding];
+        let (run, played) = (self.run_at(id - 1), &self.results[id - 1]);
+        if run.disruptions.len() < 2 {
+            return Ok(());
+        }
+        let cues = run.cues.iter().map(|cue| run.table[cue.0 as usize].clone()).collect();
+        let script = Script { agent: run.agent, cues, ending: run.ending, disruptions: run.disruptions.into() };
+        let play = |script: &Script| self.player.play_captured(script.agent, script.cues.iter(), script.ending, None);
+        let gist = |played: &Played| (played.label.cause, played.label.state, played.violated.clone());
+        let (machine, plan) = (&self.player.system.behaviours[outline], &self.plan.agents[outline]);
+        if let Some(smaller) =
+            shrink(machine, plan, self.plan.limits, &script, |script| gist(&play(script)) == gist(played))?
+        {
+            self.results.push(play(&smaller));
+            let cues = (0..smaller.cues.len() as u32).map(CueId).collect();
+            self.shrunk.push((smaller, cues));
+            self.findings[finding].run = self.results.len();
+        }
+        Ok(())
+    }
+
+    /// Where both sorts of run show that a disruption leaves an agent stranded, the one that names the real peer tells it.
+    fn join(&mut self, (together, findings): (Together, Vec<Finding>)) {
+        let identity = |it: &Finding| {
+            (it.property.clone(), it.property.is_none().then_some((it.outline, it.state)), it.cause, it.behind)
+        };
+        for finding in findings {
+            match self.findings.iter_mut().find(|known| identity(known) == identity(&finding)) {
+                Some(known) if known.cause == Cause::Failed || known.behind.is_none() => known.runs += finding.runs,
+                Some(known) => *known = Finding { runs: known.runs + finding.runs, ..finding },
+                None => self.findings.push(finding),
+            }
+        }
+        self.findings.sort_by_key(|finding| {
+            (finding.cause, finding.property.clone(), finding.outline, finding.state, finding.behind)
+        });
+        self.covered.iter_mut().zip(&together.covered).for_each(|(covered, more)| covered.union_with(more));
+        self.injected_failures += together.injected_failures;
+        self.together = (!together.runs.is_empty()).then_some(together);
     }
 
     fn coverage(&self) -> Vec<FixedBitSet> {
-        let schema = &self.system.schema;
+        let schema = &self.player.system.schema;
         let mut covered: Vec<_> =
             schema.outlines.iter().map(|outline| FixedBitSet::with_capacity(outline.defaults.len())).collect();
         for run in self.runs() {
-            run.fired.iter().flatten().for_each(|default| covered[run.plan.outline].insert(default.index()));
+            run.fired.iter().flatten().for_each(|default| covered[run.outline].insert(default.index()));
         }
         covered
     }
@@ -199,7 +299,7 @@ impl Campaign {
         let (mut findings, mut injected) = (IndexMap::<_, Finding>::new(), 0);
         for run in self.runs() {
             let Some(cause) = run.label.cause else { continue };
-            let (outline, state, culprit) = (run.plan.outline, run.label.state.unwrap_or(StateId(0)), run.culprit());
+            let (outline, state, culprit) = (run.outline, run.label.state.unwrap_or(StateId(0)), run.culprit());
             let is_last = |culprit: &Disruption| culprit.step as u64 + 1 == run.label.step;
             if culprit.is_some_and(|culprit| culprit.kind == DisruptionKind::Fail && is_last(culprit)) {
                 injected += 1;
@@ -211,17 +311,35 @@ impl Campaign {
                     && run
                         .last_step()
                         .and_then(|(decision, _)| decision)
-                        .is_some_and(|made| self.system.schema.outlines[outline][made].state == state)
+                        .is_some_and(|made| self.player.system.schema.outlines[outline][made].state == state)
             };
-            let is_nominal_too = findings.contains_key(&(outline, state, cause, None));
+            let property = self.results[run.id - 1].violated.clone().filter(|_| cause == Cause::Violated);
+            let key = |behind| (outline, property.is_none().then_some(state), cause, property.clone(), behind);
+            let is_nominal_too = findings.contains_key(&key(None));
             let behind = culprit.filter(|culprit| !is_nominal_too || acts_here(culprit)).map(|culprit| culprit.kind);
-            let first = Finding { outline, state, cause, behind, run: run.id, runs: 0, other_failures: Vec::new() };
-            let finding = findings.entry((outline, state, cause, behind)).or_insert(first);
+            let first = Finding {
+                outline,
+                agent: run.agent,
+                state,
+                cause,
+                property: property.clone(),
+                behind,
+                run: run.id,
+                runs: 0,
+                other_failures: Vec::new(),
+            };
+            let finding = findings.entry(key(behind)).or_insert(first);
             finding.runs += 1;
-            let size =
-                |run: Run| (behind.is_none() && !run.disruptions.is_empty(), run.cues.len(), run.disruptions.len());
+            let size = |run: Run| {
+                (
+                    behind.is_none() && !run.disruptions.is_empty(),
+                    run.disruptions.len() > 1,
+                    run.cues.len(),
+                    run.disruptions.len(),
+                )
+            };
             if size(run) < size(self.run_at(finding.run - 1)) {
-                finding.run = run.id;
+                (finding.run, finding.agent, finding.state) = (run.id, run.agent, state);
             }
             if cause == Cause::Failed
                 && finding.other_failures.iter().all(|&other| self.run_at(other - 1).last_step() != run.last_step())
@@ -233,22 +351,49 @@ impl Campaign {
         for Finding { run, other_failures, .. } in &mut findings {
             other_failures.retain(|&other| self.run_at(other - 1).last_step() != self.run_at(*run - 1).last_step());
         }
-        findings.sort_by_key(|finding| (finding.cause, finding.outline, finding.state, finding.behind));
         (findings, injected)
     }
 }
 
-fn play(
-    system: &System<Machine>,
-    plan: &Plan,
-    (agent, script): (u32, u32),
-    output: &mut Output,
-    recorder: &mut Recorder,
-) -> Played {
-    let plan = &plan.agents[agent as usize];
-    let ((agent, cues), (ending, _)) = plan.scripts.get_index(script as usize).expect("the index lists only scripts");
-    let mut solo = Solo::new(system, *agent, output, recorder);
-    let mut fired = Vec::with_capacity(cues.len());
-    fired.extend(cues.iter().map_while(|cue| solo.take(&plan.cues[cue.0 as usize])));
-    Played { label: solo.finish(if fired.len() == cues.len() { *ending } else { Ending::CutOff }), fired: fired.into() }
+/// Runs agents alone.
+#[derive(Clone)]
+struct Player {
+    system: Arc<System<Machine>>,
+    properties: Option<Arc<Properties>>,
+}
+
+impl Player {
+    fn play<'c>(
+        &self,
+        agent: AgentId,
+        cues: impl ExactSizeIterator<Item = &'c Cue>,
+        ending: Ending,
+        output: &mut Output,
+        recorder: &mut Recorder,
+    ) -> Played {
+        // A property speaks of the system, so it says nothing of a run in which the peers are made up.
+        let has_peers = || self.system.behaviour(agent).acquaintances.values().any(|senders| !senders.is_empty());
+        let watch = self.properties.as_ref().filter(|_| !has_peers()).map(|all| all.watch() as _);
+        let (mut solo, planned) = (Solo::new(&self.system, agent, watch, output, recorder), cues.len());
+        let mut fired = Vec::with_capacity(planned);
+        fired.extend(cues.map_while(|cue| solo.take(cue)));
+        let violated = solo.violated.take();
+        Played {
+            label: solo.finish(if fired.len() == planned { ending } else { Ending::CutOff }),
+            violated,
+            fired: fired.into(),
+        }
+    }
+
+    fn play_captured<'c>(
+        &self,
+        agent: AgentId,
+        cues: impl ExactSizeIterator<Item = &'c Cue>,
+        ending: Ending,
+        sink: Option<Arc<dyn Sink>>,
+    ) -> Played {
+        let capture = Capture::new(sink);
+        let mut recorder = Recorder::new(capture.clone(), 0);
+        capture.listen(|| self.play(agent, cues, ending, &mut Output::default(), &mut recorder))
+    }
 }

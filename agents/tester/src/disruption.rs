@@ -1,4 +1,4 @@
-//! The four ways of disrupting a decision.
+//! The ways of disrupting a decision.
 
 use std::fmt;
 use std::rc::Rc;
@@ -25,12 +25,17 @@ pub enum DisruptionKind {
     Unknown,
     /// It enables a rival as well.
     Conflict,
-    /// It makes the sub-behaviour that is entered fail.
+    /// It makes the sub-behaviour that is entered fail, or crashes a peer.
     Fail,
+    /// It holds a message back, when the agents run together.
+    Late,
+    /// It delivers a message twice, when they do.
+    Repeated,
 }
 
 impl DisruptionKind {
-    pub(crate) const ALL: [Self; 4] = [Self::False, Self::Unknown, Self::Conflict, Self::Fail];
+    /// Those that are done to an agent alone.
+    pub(crate) const ALONE: [Self; 4] = [Self::False, Self::Unknown, Self::Conflict, Self::Fail];
 }
 
 impl fmt::Display for DisruptionKind {
@@ -101,7 +106,7 @@ fn cues(atlas: &mut Atlas, planned: &Move, kind: DisruptionKind) -> Solved<Vec<C
         }
         DisruptionKind::Conflict if machine.outline[decision].defaults.len() == 1 => Vec::new(),
         DisruptionKind::Conflict => atlas.teller.lies(decision, &context, Goal::Clash(position))?,
-        DisruptionKind::Fail => Vec::new(),
+        DisruptionKind::Fail | DisruptionKind::Late | DisruptionKind::Repeated => Vec::new(),
         DisruptionKind::Unknown => {
             let mut silent = truth.clone();
             silent.told.retain(|(belief, _)| !needed.contains(belief));

@@ -1,5 +1,5 @@
 //! The test agent: it reads an agent's behaviour as a default theory, plans runs through it with
-//! clingo, disrupts them, and labels what comes of each.
+//! clingo, disrupts them, and labels what comes of each. Then it does the same to the agents together.
 //!
 //! ```
 //! use defeater_behaviours::Scenario;
@@ -19,7 +19,7 @@
 //! "#;
 //! let program = Scenario::parse("gate.toml", text).build()?;
 //! let plan = Plan::with_runs(&program.system, Limits::default())?;
-//! let campaign = Campaign::run(&program.system, plan, |_| ());
+//! let campaign = Campaign::run(&program, plan, |_| ())?;
 //! assert!(campaign.findings.iter().any(|finding| finding.cause == Cause::Stuck));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -33,13 +33,16 @@ mod plan;
 mod reach;
 mod routes;
 mod scripts;
+mod shrinking;
 mod solver;
 mod survey;
 mod telling;
+mod together;
 mod workers;
 
 pub use campaign::{Campaign, Finding, Run, Step};
 pub use disruption::{Disruption, DisruptionKind};
 pub use plan::{AgentPlan, Limits, Plan, Window, windows};
 pub use reach::Unreached;
-pub use solver::{SolverError, answer_sets};
+pub use solver::{SolverError, answer_sets, solve_freely};
+pub use together::{JointRun, MOST_AGENTS, Together};

@@ -5,7 +5,7 @@ use defeater_capture::{DecisionId, DefaultId, Text};
 use defeater_runtime::{Cue, System};
 use fixedbitset::FixedBitSet;
 
-use crate::atlas::{Atlas, Move};
+use crate::atlas::{Atlas, CueId, Move};
 use crate::paths::{follow, nominal_paths};
 use crate::reach::{Reached, Unreached, reach_the_rest};
 use crate::scripts::{Playwright, Scripts};
@@ -20,7 +20,7 @@ const GRAINS: [u64; 2] = [16, 512];
 /// The look at what lies off the paths gets one in so many of [`Limits::situations`].
 const SHARE_FOR_SURVEY: usize = 10;
 
-/// How much planning may be done for each agent.
+/// How much a campaign may do. The first three limits are for each agent alone.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// With more nominal paths than this, or 16 times as many defaults in them, a cover of the
@@ -30,11 +30,17 @@ pub struct Limits {
     pub situations: usize,
     /// How many steps the disrupted runs may take between them.
     pub steps: usize,
+    /// How many runs the agents may have together. They may take 150 steps for each.
+    pub runs: usize,
+    /// Decides those runs.
+    pub seed: u64,
+    /// How many workers make the runs; 0 for one on each core. It changes no result.
+    pub workers: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { paths: 4096, situations: 250_000, steps: 200_000_000 }
+        Self { paths: 4096, situations: 250_000, steps: 200_000_000, runs: 2_000, seed: 0, workers: 0 }
     }
 }
 
@@ -85,12 +91,17 @@ pub struct AgentPlan {
     pub handled: Vec<(DecisionId, Text)>,
     pub(crate) cues: Vec<Cue>,
     pub(crate) scripts: Scripts,
+    /// The cues along each path.
+    pub(crate) routes: Vec<Vec<CueId>>,
+    pub(crate) grain: u64,
 }
 
 /// The plan for each agent of a system.
 pub struct Plan {
     /// In the order of the agents.
     pub agents: Vec<AgentPlan>,
+    /// The limits that it was made within.
+    pub limits: Limits,
 }
 
 impl Plan {
@@ -128,7 +139,7 @@ impl Plan {
             let open = |plan: &AgentPlan| plan.unreached.iter().filter(|(_, why)| !why.is_certain()).count();
             Ok(if open(&fine) < open(&coarse) { fine } else { coarse })
         };
-        Ok(Self { agents: system.behaviours.iter().enumerate().map(plan_agent).collect::<Solved<_>>()? })
+        Ok(Self { agents: system.behaviours.iter().enumerate().map(plan_agent).collect::<Solved<_>>()?, limits })
     }
 }
 
@@ -187,6 +198,8 @@ fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> S
         handled: atlas.handled.drain(..).collect(),
         cues: std::mem::take(&mut atlas.cues).into_iter().collect(),
         scripts,
+        routes: routes.iter().map(|route| route.iter().map(|made| made.cue).collect()).collect(),
+        grain: atlas.teller.grain,
     })
 }
 

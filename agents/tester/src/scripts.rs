@@ -22,6 +22,14 @@ use crate::survey::{Survey, reads_vars};
 /// The agent and the cues of each run, with how it ends and what was disrupted. Identical runs share an entry.
 pub type Scripts = IndexMap<(AgentId, Box<[CueId]>), (Ending, Box<[Disruption]>), FxBuildHasher>;
 
+/// One run, written out in full.
+pub struct Script {
+    pub agent: AgentId,
+    pub cues: Vec<Cue>,
+    pub ending: Ending,
+    pub disruptions: Box<[Disruption]>,
+}
+
 /// What can go wrong at a decision.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Trouble {
@@ -165,7 +173,7 @@ impl<'a, 'b> Playwright<'a, 'b> {
     /// A run for every disruption that applies to the move at `position`.
     pub fn single(&mut self, route: &[Move], position: usize) -> Solved<()> {
         let Some(default) = route[position].fired.filter(|_| !route[position].injects) else { return Ok(()) };
-        for kind in DisruptionKind::ALL {
+        for kind in DisruptionKind::ALONE {
             for instead in self.disruptor.instead_of(self.atlas, &route[position], kind)?.iter() {
                 if self.allowance > 0 {
                     let mut draft = Draft::along(route, position);
@@ -181,14 +189,41 @@ impl<'a, 'b> Playwright<'a, 'b> {
     pub fn chain(&mut self, route: &[Move], first: usize, last: usize) -> Solved<()> {
         // An agent that cannot recover comes to nothing after a failure, so that run is the one of a single window.
         let can_recover = self.disruptor.can_recover;
-        for kind in DisruptionKind::ALL.into_iter().filter(|&kind| kind != DisruptionKind::Fail || can_recover) {
+        for kind in DisruptionKind::ALONE.into_iter().filter(|&kind| kind != DisruptionKind::Fail || can_recover) {
             if self.allowance > 0 {
-                let mut defaults = FixedBitSet::with_capacity(self.atlas.machine.outline.defaults.len());
-                defaults.extend(route[first..=last].iter().filter_map(|made| Some(made.fired?.index())));
-                self.finish(Draft::along(route, first), Some(Pending { defaults, kind }))?;
+                self.disrupt_each(route, first, route[first..=last].iter().filter_map(|made| made.fired), kind)?;
             }
         }
         Ok(())
+    }
+
+    /// The run that disrupts each of `defaults` from the move at `first` on, if it comes to any. It is not kept.
+    pub fn sketch_out(
+        &mut self,
+        route: &[Move],
+        first: usize,
+        defaults: &[DefaultId],
+        kind: DisruptionKind,
+    ) -> Solved<Option<Script>> {
+        self.disrupt_each(route, first, defaults.iter().copied(), kind)?;
+        Ok(self.scripts.pop().map(|((agent, cues), (ending, disruptions))| Script {
+            agent,
+            cues: cues.iter().map(|&cue| self.atlas.cue(cue).clone()).collect(),
+            ending,
+            disruptions,
+        }))
+    }
+
+    fn disrupt_each(
+        &mut self,
+        route: &[Move],
+        first: usize,
+        wanted: impl Iterator<Item = DefaultId>,
+        kind: DisruptionKind,
+    ) -> Solved<()> {
+        let mut defaults = FixedBitSet::with_capacity(self.atlas.machine.outline.defaults.len());
+        defaults.extend(wanted.map(DefaultId::index));
+        self.finish(Draft::along(route, first), Some(Pending { defaults, kind }))
     }
 
     /// Whether a move shows a trouble that no script has. It is then taken as shown.

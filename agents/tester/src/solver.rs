@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clingo::Symbol;
-use clingo::{ClingoError, Control, Part, ShowType, SolveMode, SolveResult, SolverLiteral};
+use clingo::{ClingoError, Control, Model, Part, ShowType, SolveMode, SolveResult, SolverLiteral};
 use rustc_hash::FxHashMap;
 
 /// A solve gives up after this many conflicts. Unlike a time limit, that is the same on every machine.
@@ -23,7 +23,10 @@ pub struct SolverError(String);
 
 impl From<ClingoError> for SolverError {
     fn from(error: ClingoError) -> Self {
-        Self(error.to_string())
+        match error {
+            ClingoError::InternalError { code, last, .. } => Self(format!("{last} ({code:?})")),
+            other => Self(other.to_string()),
+        }
     }
 }
 
@@ -47,10 +50,16 @@ pub struct Solver {
 
 impl Solver {
     pub fn new(options: &[&str], programs: &[&str]) -> Solved<Self> {
-        let options = ["--warn=none", CONFLICT_LIMIT].iter().chain(options).map(|option| option.to_string());
+        Self::with_only(
+            ["--warn=none", CONFLICT_LIMIT].iter().chain(options).map(|option| option.to_string()).collect(),
+            programs,
+        )
+    }
+
+    fn with_only(options: Vec<String>, programs: &[&str]) -> Solved<Self> {
         let _turn = take_turn();
-        let mut control = clingo::control(options.collect())?;
-        control.add("base", &[], &programs.join("\n"))?;
+        let mut control = clingo::control(options)?;
+        programs.iter().try_for_each(|program| control.add("base", &[], program))?;
         control.ground(&[Part::new("base", Vec::new())?])?;
         Ok(Self { control: Some(control), literals: FxHashMap::default() })
     }
@@ -68,6 +77,10 @@ impl Solver {
 
     /// Gives the shown atoms of each answer in which `given` holds, for as long as `more` says so.
     pub fn solve(&mut self, given: Option<Symbol>, mut more: impl FnMut(Vec<Symbol>) -> bool) -> Solved<Search> {
+        self.each_model(given, |model| Ok(more(model.symbols(ShowType::SHOWN)?)))
+    }
+
+    fn each_model(&mut self, given: Option<Symbol>, mut more: impl FnMut(&Model) -> Solved<bool>) -> Solved<Search> {
         let Some(assumed) = self.literals_of(given) else { return Ok(Search::Complete) };
         let _turn = take_turn();
         let mut handle = self.control.take().expect("no solve is under way").solve(SolveMode::YIELD, &assumed)?;
@@ -76,7 +89,7 @@ impl Solver {
             let Some(model) = handle.model()? else {
                 break if handle.get()?.contains(SolveResult::EXHAUSTED) { Search::Complete } else { Search::Stopped };
             };
-            if !more(model.symbols(ShowType::SHOWN)?) {
+            if !more(model)? {
                 break Search::Stopped;
             }
         };
@@ -135,4 +148,16 @@ pub fn answer_sets(program: &str) -> Result<Vec<Vec<String>>, SolverError> {
         true
     })?;
     if search == Search::Complete { Ok(answers) } else { Err(SolverError("the search stopped at its limit".into())) }
+}
+
+/// Solves with no limit, and with clingo's complaints on standard error. For as long as it says so, `more` is
+/// given each answer's shown atoms, and whether that improves on the one before. Says whether there are no
+/// other answers. As with [`answer_sets`], nothing can stop it.
+pub fn solve_freely(programs: &[&str], mut more: impl FnMut(Vec<String>, bool) -> bool) -> Result<bool, SolverError> {
+    let search = Solver::with_only(vec!["--models=0".into()], programs)?.each_model(None, |model| {
+        let mut atoms = model.symbols(ShowType::SHOWN)?;
+        atoms.sort_by(|one, other| one.partial_cmp(other).unwrap_or(std::cmp::Ordering::Equal));
+        Ok(more(atoms.iter().map(Symbol::to_string).collect(), !model.cost()?.is_empty()))
+    })?;
+    Ok(search == Search::Complete)
 }

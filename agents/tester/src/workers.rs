@@ -1,5 +1,6 @@
 //! The test agent as an actor: it supervises a worker for each core, and deals them batches of runs.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::num::NonZero;
 use std::ops::Range;
@@ -7,38 +8,63 @@ use std::sync::{Arc, mpsc};
 
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
 use rustc_hash::FxHashMap;
+use tokio::runtime::Runtime;
 
-const BATCH: usize = 512;
+const MOST_WORKERS: usize = 1024;
 
 /// Makes the runs with these numbers, and gives their results in order.
 pub type Job<T> = Arc<dyn Fn(Range<usize>) -> Vec<T> + Send + Sync>;
 
-/// Does `job` for the runs `0..count`, telling `progress` how many are done.
-///
-/// When a worker dies, another takes its place and its runs are dealt again one by one. A run that
-/// kills a worker on its own has no result.
-pub fn work_through<T: Send + 'static>(count: usize, job: Job<T>, mut progress: impl FnMut(usize)) -> Vec<Option<T>> {
-    let workers = std::thread::available_parallelism().map_or(1, NonZero::get).min(count.div_ceil(BATCH)).max(1);
-    let (results, arrivals) = mpsc::channel();
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_time().build();
-    let runtime = runtime.expect("the system can start threads");
-    let batches = (0..count).step_by(BATCH).map(|first| first..count.min(first + BATCH)).collect();
-    runtime.spawn(Actor::spawn(
-        None,
-        TestAgent { job, workers },
-        Desk { batches, dealt: FxHashMap::default(), results },
-    ));
+/// The workers of one campaign.
+pub struct Workers<'a> {
+    count: usize,
+    runtime: Option<Runtime>,
+    /// How many runs have been made, and who is told.
+    progress: RefCell<(usize, &'a mut dyn FnMut(usize))>,
+}
 
-    let mut all: Vec<Option<T>> = std::iter::repeat_with(|| None).take(count).collect();
-    let mut done = 0;
-    while let Ok((first, batch)) = arrivals.recv() {
-        done += batch.len();
-        all[first..].iter_mut().zip(batch).for_each(|(slot, result)| *slot = Some(result));
-        progress(done);
+impl<'a> Workers<'a> {
+    /// With a `count` of 0, there is one for each core. `progress` is told how many runs are done.
+    pub fn new(count: usize, progress: &'a mut dyn FnMut(usize)) -> Self {
+        let count =
+            NonZero::new(count).or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get).min(MOST_WORKERS);
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(count).enable_time().build();
+        Self {
+            count,
+            runtime: Some(runtime.expect("the system can start threads")),
+            progress: RefCell::new((0, progress)),
+        }
     }
-    // Waiting for its threads would panic if the caller is itself inside a tokio runtime.
-    runtime.shutdown_background();
-    all
+
+    /// Does `job` for the runs `0..count`, so many to a `batch`.
+    ///
+    /// When a worker dies, another takes its place and its runs are dealt again one by one. A run that
+    /// kills a worker on its own has no result.
+    pub fn work_through<T: Send + 'static>(&self, count: usize, batch: usize, job: Job<T>) -> Vec<Option<T>> {
+        let (workers, (results, arrivals)) = (self.count.min(count.div_ceil(batch)).max(1), mpsc::channel());
+        let batches = (0..count).step_by(batch).map(|first| first..count.min(first + batch)).collect();
+        self.runtime.as_ref().expect("it lasts until they are dropped").spawn(Actor::spawn(
+            None,
+            TestAgent { job, workers },
+            Desk { batches, dealt: FxHashMap::default(), results },
+        ));
+
+        let mut all: Vec<Option<T>> = std::iter::repeat_with(|| None).take(count).collect();
+        let (done, progress) = &mut *self.progress.borrow_mut();
+        while let Ok((first, batch)) = arrivals.recv() {
+            *done += batch.len();
+            all[first..].iter_mut().zip(batch).for_each(|(slot, result)| *slot = Some(result));
+            progress(*done);
+        }
+        all
+    }
+}
+
+/// Waiting for its threads would panic if the caller is itself inside a tokio runtime.
+impl Drop for Workers<'_> {
+    fn drop(&mut self) {
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+    }
 }
 
 struct TestAgent<T> {
@@ -152,13 +178,20 @@ mod tests {
             assert!(run != 700 || has_died.swap(true, Ordering::Relaxed), "the worker dies once");
             run * 2
         };
-        let results = work_through(2000, Arc::new(move |batch: Range<usize>| batch.map(&run).collect()), |_| ());
+        let results = Workers::new(2, &mut |_| ()).work_through(
+            2000,
+            512,
+            Arc::new(move |batch: Range<usize>| batch.map(&run).collect()),
+        );
         assert_eq!(results, (0..2000).map(|run| Some(run * 2)).collect::<Vec<_>>());
     }
 
     #[test]
     fn a_run_that_always_kills_its_worker_costs_no_other() {
         let job = |batch: Range<usize>| batch.inspect(|&run| assert_ne!(run, 3)).collect();
-        assert_eq!(work_through(5, Arc::new(job), |_| ()), [Some(0), Some(1), Some(2), None, Some(4)]);
+        assert_eq!(
+            Workers::new(1, &mut |_| ()).work_through(5, 512, Arc::new(job)),
+            [Some(0), Some(1), Some(2), None, Some(4)]
+        );
     }
 }

@@ -2,15 +2,18 @@
 //! and the simulation differ only in when they call it.
 
 mod effects;
+mod gate;
+mod rig;
+mod telling;
 mod turns;
-mod world;
+mod watching;
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use defeater_capture::{AgentId, Conversation, Ending, EventKind, Recorder, StateId, Type, Undelivered};
+use defeater_capture::{AgentId, Conversation, Ending, EventKind, Label, Recorder, StateId, Type, Undelivered};
 
 use crate::agent::Agent;
 use crate::choices::Choices;
@@ -18,9 +21,11 @@ use crate::directory::Directory;
 use crate::placement::Placement;
 use crate::post::{Lane, Mailbox, Post};
 use crate::timers::{Alarm, Armed, Timers};
-use crate::{AgentOutcome, Behaviour, Launch, Outcome, Output, System, Tally};
+use crate::weather::Weather;
+use crate::{AgentOutcome, Behaviour, Harness, Launch, Medium, Moment, Outcome, Output, System, Tally, World};
+use rig::Rig;
 use turns::Ready;
-use world::World;
+use watching::Watching;
 
 struct Resident<B: Behaviour> {
     agent: Agent<B>,
@@ -50,7 +55,9 @@ pub enum TaskOrder {
 }
 
 /// How a container is to be run.
-pub struct Setting {
+pub struct Setting<B: Behaviour> {
+    pub seed: u64,
+    pub harness: Harness<B>,
     pub choices: Choices,
     pub recorder: Recorder,
     pub step_limit: Option<u64>,
@@ -72,7 +79,12 @@ pub struct Container<B: Behaviour> {
     world: World,
     step_limit: u64,
     has_closures: bool,
-    escalated: bool,
+    /// Whether the script or the host program says what is true. If not, the seed does.
+    is_scripted: bool,
+    rig: Option<Box<Rig>>,
+    watching: Option<Box<Watching<B>>>,
+    /// Set once something has ended the run.
+    ending: Option<Ending>,
     output: Output,
     /// What the resident whose turn it is could do.
     ready: Vec<Ready>,
@@ -84,17 +96,27 @@ pub struct Container<B: Behaviour> {
 }
 
 impl<B: Behaviour> Container<B> {
-    pub fn new(system: Arc<System<B>>, placement: Arc<Placement>, number: usize, setting: Setting) -> Self {
+    pub fn new(system: Arc<System<B>>, placement: Arc<Placement>, number: usize, setting: Setting<B>) -> Self {
         let resident = |id| {
             let (agent, mailbox, armed) = (Agent::new(&system, id), Mailbox::default(), Armed::default());
             Resident { agent, mailbox, armed, alarm_ns: None, steps: 0, in_line: true, slowed: None }
         };
         let mut residents = Vec::with_capacity(placement.population(number));
         residents.extend(placement.residents(number).map(resident));
+        let Harness { watch, interceptor, has_latency, has_faults, plot } = setting.harness;
+        let weather = ((has_latency || has_faults) && !system.network.links.is_empty()).then(|| {
+            let words = system.behaviours.iter().flat_map(B::words).cloned().collect();
+            Weather::new(system.network.clone(), system.schema.kinds.as_slice().into(), words, setting.seed, has_faults)
+        });
+        let runs_tasks = setting.runs_tasks && plot.moves.is_empty();
+        let is_plain = plot.is_empty() && interceptor.is_none() && weather.is_none() && system.detours.is_empty();
         let mut container = Self {
             line: (0..residents.len() as u32).collect(),
             residents,
-            world: World::new(setting.hosted || system.script.is_some()),
+            world: World::default(),
+            is_scripted: setting.hosted || system.script.is_some(),
+            rig: (!is_plain).then(|| Box::new(Rig::new(plot, interceptor, weather))),
+            watching: watch.map(|watch| Box::new(Watching::new(watch))),
             has_closures: system.behaviours.iter().any(B::has_closures),
             system,
             placement,
@@ -102,14 +124,18 @@ impl<B: Behaviour> Container<B> {
             timers: Timers::default(),
             directory: Directory::default(),
             step_limit: setting.step_limit.unwrap_or(u64::MAX),
-            escalated: false,
+            ending: None,
             output: Output::default(),
             ready: Vec::new(),
-            task_orders: setting.runs_tasks.then(Vec::new),
+            task_orders: runs_tasks.then(Vec::new),
             choices: setting.choices,
             recorder: setting.recorder,
             tally: Tally::default(),
         };
+        if let Some(alone) = container.rig.as_ref().and_then(|rig| rig.plot.alone) {
+            container.recorder.record(alone, EventKind::Isolated);
+        }
+        container.show(Some(Moment::Start));
         container.schedule_script(number);
         container
     }
@@ -117,12 +143,24 @@ impl<B: Behaviour> Container<B> {
     /// The earliest deadline that has not come due.
     #[inline]
     pub fn next_deadline_ns(&self) -> Option<u64> {
-        self.timers.next_ns()
+        match (self.timers.next_ns(), self.gate_ns().filter(|&gate_ns| gate_ns > self.timers.reached_ns)) {
+            (Some(timer_ns), Some(gate_ns)) => Some(timer_ns.min(gate_ns)),
+            (timer_ns, gate_ns) => timer_ns.or(gate_ns),
+        }
     }
 
-    /// Makes all that has that deadline due.
+    /// Says what time it is. Behind a gate, events keep the times that the plot gives them.
+    #[inline]
+    pub fn advance(&mut self, now_ns: u64) {
+        if self.gate_ns().is_none() {
+            self.recorder.advance(now_ns);
+        }
+    }
+
+    /// Makes all that has the next deadline due.
     pub fn reach_next_deadline(&mut self) {
-        if let Some(instant_ns) = self.timers.next_ns() {
+        if let Some(instant_ns) = self.next_deadline_ns() {
+            self.recorder.advance(instant_ns);
             self.reach(instant_ns);
         }
     }
@@ -131,13 +169,20 @@ impl<B: Behaviour> Container<B> {
         while let Some(alarm) = self.timers.pop(instant_ns) {
             match alarm {
                 Alarm::Script(entry) => self.follow_script(entry),
-                Alarm::Lease(slot, service) => self.list(slot as usize, service, None),
+                Alarm::Lease(agent, service) => self.list(agent, service, None),
+                Alarm::Arrival(serial) => self.land(serial, instant_ns),
+                Alarm::Release(passage) => _ = self.release(passage),
                 Alarm::Resident(slot) => {
                     self.residents[slot as usize].alarm_ns = None;
                     self.wake(slot as usize);
                 }
             }
         }
+    }
+
+    /// Whether a plot says what happens next, so that the run ends when that does.
+    pub fn is_gated(&self) -> bool {
+        self.gate_ns().is_some()
     }
 
     /// Whether no step can take long, because no agent has code of its own.
@@ -160,8 +205,7 @@ impl<B: Behaviour> Container<B> {
         let (mut hash, mut work) = (hasher.finish(), self.residents.len());
         for queue in self.post.queues() {
             // Conversations are numbered afresh each time round a loop.
-            let messages: Vec<_> =
-                queue.iter().map(|letter| (Lane::of(&letter.message), &letter.message.fields)).collect();
+            let messages: Vec<_> = queue.iter().map(|letter| (letter.lane(), &letter.message.fields)).collect();
             hash = hash.wrapping_add(BuildHasherDefault::<DefaultHasher>::new().hash_one(messages));
             work += queue.len();
         }
@@ -182,7 +226,11 @@ impl<B: Behaviour> Container<B> {
     pub fn conclude(containers: &mut [&mut Self], ending: Ending, time_ns: u64) -> Outcome {
         let mut tally = Tally::default();
         for container in containers.iter_mut() {
-            container.recorder.advance(time_ns);
+            container.advance(time_ns);
+            if !container.is_alone() {
+                container.show(Some(Moment::End(ending)));
+            }
+            container.strike_rig();
             for slot in 0..container.residents.len() {
                 container.empty_mailbox(slot, Undelivered::Unread);
                 container.recorder.pause();
@@ -193,13 +241,19 @@ impl<B: Behaviour> Container<B> {
         containers[0].recorder.record(AgentId::OUTSIDE, EventKind::Ended(ending));
         containers[0].recorder.flush();
 
-        let Self { system, placement, .. } = &*containers[0];
+        let sightings = containers[0].watching.take().map(|watching| watching.sightings).unwrap_or_default();
+        let Self { system, placement, rig, .. } = &*containers[0];
+        let takes_part = |agent| rig.as_ref().and_then(|rig| rig.plot.alone).is_none_or(|only| only == agent);
         let outcome = |id| {
             let (container, slot) = placement.home(id);
             let agent = &containers[container].residents[slot].agent;
             let (outline, standing) = (agent.outline(system), &agent.standing);
             AgentOutcome {
-                label: standing.label(outline, ending),
+                label: if takes_part(id) {
+                    standing.label(outline, ending)
+                } else {
+                    Label { cause: None, state: None, step: 0 }
+                },
                 state: standing.state(),
                 leaves: standing.leaves(outline).collect(),
                 failure: standing.failure().cloned(),
@@ -211,6 +265,7 @@ impl<B: Behaviour> Container<B> {
             time: Duration::from_nanos(time_ns),
             tally,
             agents: system.schema.agent_ids().map(outcome).collect(),
+            sightings,
         }
     }
 

@@ -3,8 +3,8 @@
 use defeater_capture::{AgentId, DefaultId, Ending, KindId, Message, MessageId, Offer, Undelivered};
 
 use super::{Container, Progress, Resident};
-use crate::post::{Lane, Spot};
-use crate::{Behaviour, Stimulus};
+use crate::post::{Lane, Letter, Spot};
+use crate::{Behaviour, Medium, Stimulus};
 
 /// From this many waiting messages on, a lane slows its sender.
 pub const CROWDED: usize = 1024;
@@ -19,8 +19,9 @@ pub enum Ready {
     Shelf(usize, KindId, usize),
 }
 
+/// What an agent whose turn it is decides on.
 #[derive(Clone, Copy)]
-enum Turn {
+pub enum Chance {
     Own(Offer),
     News,
     Timer(Offer),
@@ -31,9 +32,25 @@ impl<B: Behaviour> Container<B> {
     /// Lets one agent make one decision, at the recorder's time.
     #[inline]
     pub fn step(&mut self) -> Progress {
-        if self.escalated || self.recorder.refused() {
-            return Progress::Ended(if self.escalated { Ending::Escalated } else { Ending::Interrupted });
+        if let Some(ending) = self.ending.or(self.recorder.refused().then_some(Ending::Interrupted)) {
+            return Progress::Ended(ending);
         }
+        if self.rig.is_some() { self.step_rigged() } else { self.step_freely() }
+    }
+
+    fn step_rigged(&mut self) -> Progress {
+        self.do_what_is_due();
+        if let Some(at_ns) = self.gate_ns() {
+            return self.step_through_gate(at_ns);
+        }
+        match self.step_freely() {
+            Progress::Idle if self.end_instant() => Progress::Stepped,
+            progress => progress,
+        }
+    }
+
+    #[inline]
+    fn step_freely(&mut self) -> Progress {
         while !self.line.is_empty() {
             let next = self.choices.order(self.line.len(), || 0);
             let slot = self.line.swap_remove_front(next).expect("the choice is in range") as usize;
@@ -41,14 +58,15 @@ impl<B: Behaviour> Container<B> {
                 self.line.push_back(slot as u32);
                 continue;
             }
-            let Some(turn) = self.next_turn(slot) else {
+            let Some(chance) = self.next_chance(slot) else {
                 self.residents[slot].in_line = false;
                 continue;
             };
             if self.tally.steps >= self.step_limit {
                 return Progress::Ended(Ending::StepLimit);
             }
-            self.take_turn(slot, turn);
+            self.take_turn(slot, chance);
+            self.show_step();
             self.recorder.pause();
             if self.may_have_more(slot) {
                 self.line.push_back(slot as u32);
@@ -75,18 +93,18 @@ impl<B: Behaviour> Container<B> {
         agent.behaviour(&self.system).pending(&agent.state).is_some()
             || mailbox.shelves().next().is_some()
             || armed.due(self.timers.reached_ns).next().is_some()
-            || self.world.has_news(slot)
+            || self.world.has_news(agent.id)
     }
 
     #[inline]
-    fn next_turn(&mut self, slot: usize) -> Option<Turn> {
+    pub(super) fn next_chance(&mut self, slot: usize) -> Option<Chance> {
         let Resident { agent, mailbox, armed, steps, .. } = &self.residents[slot];
         let (behaviour, state) = (agent.behaviour(&self.system), &agent.state);
         if let Some(offer) = behaviour.pending(state) {
-            return Some(Turn::Own(offer));
+            return Some(Chance::Own(offer));
         }
-        if self.world.has_news(slot) && !behaviour.has_ended(state) {
-            return Some(Turn::News);
+        if self.world.has_news(agent.id) && !behaviour.has_ended(state) {
+            return Some(Chance::News);
         }
         self.ready.clear();
         armed.due(self.timers.reached_ns).for_each(|offer| self.ready.push(Ready::Timer(offer)));
@@ -97,7 +115,7 @@ impl<B: Behaviour> Container<B> {
         while !self.ready.is_empty() {
             let among = self.ready.len();
             let (shelf, senders) = match self.ready.swap_remove(self.choices.order(among, || *steps as usize % among)) {
-                Ready::Timer(offer) => return Some(Turn::Timer(offer)),
+                Ready::Timer(offer) => return Some(Chance::Timer(offer)),
                 Ready::Shelf(shelf, _, senders) => (shelf, senders),
             };
             let Some(mut oldest) = self.post.find(mailbox, shelf, self.choices.order(senders, || 0), route) else {
@@ -107,38 +125,44 @@ impl<B: Behaviour> Container<B> {
             for &ready in &self.ready {
                 if let Ready::Shelf(shelf, kind, _) = ready {
                     let other = self.post.find_on(Lane { from: oldest.0.from, to: agent.id, kind }, shelf, route);
-                    oldest = other.filter(|(spot, _)| spot.id < oldest.0.id).unwrap_or(oldest);
+                    oldest = other.filter(|(spot, _)| spot.arrival < oldest.0.arrival).unwrap_or(oldest);
                 }
             }
-            return Some(Turn::Letter(oldest.0, oldest.1));
+            return Some(Chance::Letter(oldest.0, oldest.1));
         }
         None
     }
 
     #[inline]
-    fn take_turn(&mut self, slot: usize, turn: Turn) {
+    fn take_turn(&mut self, slot: usize, chance: Chance) {
         let (now_ns, resident) = (self.recorder.time_ns(), &mut self.residents[slot]);
-        let (Turn::Own(offer) | Turn::Timer(offer) | Turn::Letter(_, offer)) = turn else {
+        let (Chance::Own(offer) | Chance::Timer(offer) | Chance::Letter(_, offer)) = chance else {
             return self.take_news(slot);
         };
         let (mut stimulus, mut message_id, mut base_ns) = (Stimulus::silent(offer), MessageId(0), now_ns);
-        match turn {
+        match chance {
             // Timers that this step starts count from the deadline, so that a ticker does not drift.
-            Turn::Timer(_) => base_ns = resident.armed.stop(offer).unwrap_or(now_ns),
-            Turn::Letter(spot, _) => {
+            Chance::Timer(_) => base_ns = resident.armed.stop(offer).unwrap_or(now_ns),
+            Chance::Letter(spot, _) => {
                 let letter = self.post.take(&mut resident.mailbox, spot);
-                if letter.message.reply_within_ns.is_some_and(|within_ns| now_ns - letter.sent_ns > within_ns.get()) {
+                if letter.has_expired(now_ns) {
                     return self.give_up(letter, Undelivered::Expired);
                 }
-                if letter.message.from == AgentId::DIRECTORY {
-                    self.notify(letter.message.kind, letter.message.to);
-                }
+                self.note_taking(&letter);
                 (message_id, stimulus.message) = (letter.id, Some(letter.message));
             }
-            Turn::Own(_) | Turn::News => {}
+            Chance::Own(_) | Chance::News => {}
         }
-        self.tell_the_truth(slot, &mut stimulus);
+        self.complete(slot, &mut stimulus);
         self.decide(slot, &mut stimulus, message_id, base_ns);
+    }
+
+    /// A subscriber that reads a notice has room for the next.
+    #[inline]
+    pub(super) fn note_taking(&mut self, Letter { message, .. }: &Letter) {
+        if message.from == AgentId::DIRECTORY {
+            self.notify(message.kind, message.to);
+        }
     }
 
     /// Steps one agent, and carries out what it asks.
@@ -146,7 +170,7 @@ impl<B: Behaviour> Container<B> {
     pub(super) fn decide(&mut self, slot: usize, stimulus: &mut Stimulus, message_id: MessageId, base_ns: u64) {
         let resident = &mut self.residents[slot];
         resident.steps += 1;
-        stimulus.pick = self.choices.pick(resident.agent.id, resident.steps);
+        let me = resident.agent.id;
         let takes_message = stimulus.message.is_some();
         resident.agent.step(&self.system, stimulus, message_id, &mut self.output, &mut self.recorder);
 
@@ -156,8 +180,14 @@ impl<B: Behaviour> Container<B> {
         self.tally.transitions += u64::from(fired.is_some_and(|fired| fired != DefaultId::START));
         self.tally.delivered += u64::from(takes_message && fired.is_some());
         self.tally.ignored += u64::from(takes_message && fired.is_none());
+        if let Some(watching) = &mut self.watching {
+            watching.moved.push(me);
+        }
+        if self.rig.is_some() {
+            self.record_lies(me);
+        }
         if !self.output.effects.is_empty() {
-            self.carry_out_effects(slot, base_ns);
+            self.carry_out_effects(slot, message_id, base_ns);
         }
         self.set_alarm(slot);
     }

@@ -96,7 +96,7 @@ impl<B: Behaviour> Host<B> {
         let is_due = |deadline_ns: u64, now_ns: u64| deadline_ns <= now_ns.min(until_ns);
         let (mut now_ns, mut stride) = (began_ns, 1);
         loop {
-            container.recorder.advance(now_ns);
+            container.advance(now_ns);
             let progress = (0..stride).map(|_| container.step()).find(|progress| *progress != Progress::Stepped);
             let before_ns = std::mem::replace(&mut now_ns, self.clock.now_ns());
             stride = if now_ns - before_ns < stride * QUICK_STEP_NS && container.has_quick_steps() {
@@ -111,13 +111,15 @@ impl<B: Behaviour> Host<B> {
                 (None, _) if now_ns > until_ns.saturating_add(GRACE_NS) => return Next::End(Ending::TimeLimit),
                 (None, _) => {
                     // Agents that never pause must not hold back anyone's timers.
-                    while container.next_deadline_ns().is_some_and(|deadline_ns| is_due(deadline_ns, began_ns)) {
+                    while !container.is_gated()
+                        && container.next_deadline_ns().is_some_and(|deadline_ns| is_due(deadline_ns, began_ns))
+                    {
                         container.reach_next_deadline();
                     }
                     return Next::Continue;
                 }
                 (_, Some(deadline_ns)) if is_due(deadline_ns, now_ns) => {
-                    container.recorder.advance(now_ns);
+                    container.advance(now_ns);
                     container.reach_next_deadline();
                     if is_slice_over {
                         return Next::Continue;
@@ -131,7 +133,7 @@ impl<B: Behaviour> Host<B> {
     }
 
     fn take(&self, order: Order, container: &mut Container<B>, hosting: &mut Hosting) {
-        container.recorder.advance(self.clock.now_ns());
+        container.advance(self.clock.now_ns());
         match order {
             Order::Continue => hosting.is_working = false,
             Order::Wake => hosting.alarm = None,

@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use crate::choices::Choices;
 use crate::container::{Container, Setting};
 use crate::placement::Placement;
-use crate::{Behaviour, Command, Outcome, RunOptions, System};
+use crate::{Behaviour, Command, Harness, Outcome, RunOptions, System};
 use host::{Clock, Host, Order};
 use supervisor::{Report, Supervisor};
 
@@ -25,19 +25,24 @@ use supervisor::{Report, Supervisor};
 pub async fn start_live<B: Behaviour>(
     system: &Arc<System<B>>,
     options: RunOptions,
+    harness: Harness<B>,
     capture: &Capture,
     hosted: bool,
 ) -> LiveRun<B> {
-    // A step limit is exact only where one container counts all the steps.
+    // A step limit is exact only where one container counts all the steps, and a harness must see them all.
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let placement = Arc::new(Placement::new(system, if options.steps.is_some() { 1 } else { cores }));
+    let is_whole = options.steps.is_some() || !harness.is_empty() || !system.detours.is_empty();
+    let placement = Arc::new(Placement::new(system, if is_whole { 1 } else { cores }));
+    let until = options.until.filter(|_| harness.plot.end.is_none());
+    let mut harness = Some(harness);
     let container = |number: usize| {
+        let (seed, harness) = (options.seed, harness.take().unwrap_or_default());
         let (choices, recorder) = (Choices::in_turn(options.seed), Recorder::new(capture.clone(), number as u32));
-        let setting = Setting { choices, recorder, step_limit: options.steps, hosted, runs_tasks: true };
+        let setting = Setting { seed, harness, choices, recorder, step_limit: options.steps, hosted, runs_tasks: true };
         Arc::new(Mutex::new(Container::new(system.clone(), placement.clone(), number, setting)))
     };
     let containers: Vec<_> = (0..placement.containers()).map(container).collect();
-    let clock = Clock::start(options.until);
+    let clock = Clock::start(until);
     let hosts: Vec<_> =
         containers.into_iter().map(|container| Host { container, capture: capture.clone(), clock, hosted }).collect();
 

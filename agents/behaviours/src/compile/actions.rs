@@ -122,6 +122,7 @@ impl Actions<'_> {
             Statement::Send { kind, payload, to, by } => {
                 return self.send(kind, payload, to.as_ref(), by.as_ref(), site);
             }
+            Statement::Forward(word, changes) => self.forward(word, changes)?,
             Statement::Run(closure) => (Verb::Run, vec![self.value(closure, None)?]),
             Statement::Fail(reason) => (Verb::Fail, vec![self.value(reason, None)?]),
             Statement::Log(parts) => (
@@ -213,6 +214,18 @@ impl Actions<'_> {
             self.hold(Expr::Constant(Value::Unknown));
         }
         Some(())
+    }
+
+    fn forward<E: Operand>(&mut self, word: &Word, changes: &[(Word, E)]) -> Option<(Verb, Vec<Expr>)> {
+        let Some(kind) = self.scope.on else {
+            return self.refuse(word.site, "there is no message to forward".into(), "add `on` to the transition");
+        };
+        let (kind, fields) = (kind?, self.scope.globals.kinds.fields(kind?));
+        let operands = fields.names().zip(fill(word, fields, changes, false, &self.scope, self.mistakes)?).enumerate();
+        let is_changed = |name: &str| changes.iter().any(|(field, _)| field.text == name);
+        let operands =
+            operands.map(|(at, (name, new))| if is_changed(name) { new } else { Expr::Read(Place::Field(kind, at)) });
+        Some((Verb::Forward(kind), operands.collect()))
     }
 
     /// The fields of a whole message. It is worked out once, and held while they are taken from it.

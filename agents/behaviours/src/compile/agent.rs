@@ -8,13 +8,13 @@ use defeater_capture::{
 };
 use indexmap::IndexMap;
 
-use super::Globals;
 use super::actions::Reach;
 use super::beliefs::{Beliefs, CONVERSATION, PEER};
 use super::defaults::{self, Compiled};
 use super::kinds::BOUNCE;
 use super::scope::Scope;
 use super::tree::{Part, Tree};
+use super::{Globals, truth};
 use crate::declare::Agent;
 use crate::diagnostic::Mistakes;
 use crate::expr::{Expr, Operator};
@@ -73,10 +73,15 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
         defaults: infos,
         decisions,
     };
-    let parts = || defaults.iter().flat_map(DefaultCode::expressions).flat_map(Expr::parts);
+    let condition = agent.truth.as_ref().and_then(|written| truth::condition(written, &scope, &outline, mistakes));
+    let parts = || defaults.iter().flat_map(DefaultCode::expressions).chain(&condition).flat_map(Expr::parts);
     let has_closures = parts().any(|part| matches!(part, Expr::Apply(Operator::Call(_), _)));
     let words = words(scope, parts());
+    let truth = agent.truth.as_ref().zip(condition);
     Some(Machine {
+        truth: truth
+            .and_then(|(written, condition)| truth::with_examples(written, condition, &outline, &words, mistakes)),
+        sends: reach.sends.clone(),
         kinds: globals.kinds.infos.clone(),
         acquaintances: Default::default(),
         population: Default::default(),

@@ -6,6 +6,7 @@ mod agent;
 mod beliefs;
 mod constants;
 mod defaults;
+mod interference;
 mod kinds;
 mod operand;
 mod property;
@@ -13,6 +14,7 @@ mod scope;
 mod script;
 mod states;
 mod tree;
+mod truth;
 
 use std::sync::Arc;
 
@@ -104,9 +106,12 @@ impl Scenario {
 
         let observer = property::Observer { globals: &globals, agents: &compiled };
         let properties = observer.properties(&self.properties, mistakes);
-        let network = self.network.as_ref().and_then(|network| observer.links(&network.0, mistakes));
-        let intruder = self.intruder.as_ref().and_then(|intruder| observer.links(&intruder.0, mistakes));
-        let alarm = self.intruder.as_ref().and_then(|intruder| observer.predicate(intruder.1.as_ref()?, mistakes));
+        let network = self.network.as_ref().map(|network| observer.network(network, mistakes)).unwrap_or_default();
+        let intruder = self.intruder.as_ref().map(|intruder| observer.intruder(intruder, mistakes)).unwrap_or_default();
+        let detours: Vec<_> = intruder.links.iter().filter(|link| link.through.is_some()).cloned().collect();
+        if mistakes.is_empty() {
+            observer.check_forwarding(&detours, mistakes);
+        }
         let until = self.until.as_ref().and_then(|until| globals.constants.duration(until, mistakes));
         let script = self.script.as_ref().map(|script| script::compile(script, &globals, &compiled, mistakes));
 
@@ -117,7 +122,8 @@ impl Scenario {
         };
         let outlines = behaviours.iter().map(|machine| machine.outline.clone()).collect();
         let schema = Schema { name: std::mem::take(&mut self.name), kinds: globals.kinds.infos.to_vec(), outlines };
-        let (system, Self { about, settings, source, .. }) = (Arc::new(System { schema, behaviours, script }), self);
-        Ok(Program { system, about, until, properties, network, intruder, alarm, settings, source })
+        let (system, Self { about, settings, source, .. }) =
+            (Arc::new(System { schema, behaviours, script, network, detours }), self);
+        Ok(Program { system, about, until, properties, intruder, settings, source })
     }
 }

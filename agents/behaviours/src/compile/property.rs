@@ -1,4 +1,4 @@
-//! Checks properties and the intruder, which look at the system from outside.
+//! Checks properties, which look at the system from outside.
 
 use defeater_capture::{BeliefId, Members, StateId};
 
@@ -6,12 +6,11 @@ use super::agent::CompiledAgent;
 use super::operand::Operand;
 use super::{Globals, Table, unless_mistaken};
 use crate::declare::Formula;
-use crate::declare::property::Interference;
 use crate::diagnostic::{Mistakes, Word};
 use crate::expr::Expr;
 use crate::expr::check::{Group, Names, Typed};
 use crate::expr::sort::Sort;
-use crate::{CheckedLinks, CheckedProperty, Link, Pattern, Property, Scope};
+use crate::{CheckedProperty, Pattern, Property, Scope};
 
 /// The names in force outside any agent.
 pub struct Observer<'a> {
@@ -62,17 +61,13 @@ impl Observer<'_> {
         }
         let within =
             unless_mistaken(property.within.as_ref().map(|within| self.globals.constants.duration(within, mistakes)));
-        Some(CheckedProperty { name: name.text.clone(), pattern: pattern?, scope: scope?, within: within? })
-    }
-
-    pub fn links(&self, declared: &Interference, mistakes: &mut Mistakes) -> Option<CheckedLinks> {
-        let constants = &self.globals.constants;
-        let link = |(ends, can): &([Word; 2], Vec<_>)| {
-            let [from, to] = ends.each_ref().map(|end| constants.agents_named(end, mistakes));
-            Some(Link { from: from?.1, to: to?.1, can: can.clone() })
-        };
-        let links = declared.links.iter().filter_map(link).collect();
-        Some(CheckedLinks { budget: constants.count(&declared.budget, 0, u32::MAX, mistakes)?, links })
+        Some(CheckedProperty {
+            name: name.text.clone(),
+            pattern: pattern?,
+            scope: scope?,
+            within: within?,
+            site: name.site,
+        })
     }
 
     pub fn predicate(&self, predicate: &Formula, mistakes: &mut Mistakes) -> Option<Expr> {

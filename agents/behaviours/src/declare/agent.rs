@@ -13,6 +13,7 @@ pub struct Agent {
     pub(crate) copies: Option<Formula>,
     pub(crate) dormant: bool,
     pub(crate) beliefs: Vec<Belief>,
+    pub(crate) truth: Option<Formula>,
     pub(crate) behaviours: Vec<Root>,
     pub(crate) restarts: Option<Formula>,
     /// Whether a failure that is not restarted is escalated, and to whom.
@@ -86,6 +87,7 @@ impl Agent {
             copies: None,
             dormant: false,
             beliefs: Vec::new(),
+            truth: None,
             behaviours: Vec::new(),
             restarts: None,
             escalates: None,
@@ -115,6 +117,12 @@ impl Agent {
     pub fn input(mut self, name: &str, ty: impl Into<Domain>) -> Self {
         self.beliefs.push(Belief::new(name, BeliefKind::Input, Some(ty.into()), None));
         self
+    }
+
+    /// What is always true of its inputs, such as `"not (cold and alert)"`. Only a lie can say otherwise.
+    #[track_caller]
+    pub fn truth(self, condition: impl Into<Formula>) -> Self {
+        Self { truth: Some(condition.into()), ..self }
     }
 
     var_methods!(beliefs);

@@ -22,6 +22,8 @@ pub enum Statement<E> {
         to: Option<Target<E>>,
         by: Option<Period>,
     },
+    /// The word itself, and the fields that are changed.
+    Forward(Word, Vec<(Word, E)>),
     Forget(Word),
     /// Evaluates a closure, which may fail.
     Run(E),
@@ -56,9 +58,10 @@ pub struct Target<E> {
     pub expr: E,
 }
 
-const VERBS: [&str; 14] = [
+const VERBS: [&str; 15] = [
     "send",
     "reply",
+    "forward",
     "forget",
     "clear",
     "log",
@@ -99,6 +102,7 @@ impl Parser<'_> {
                 let to = (first.text == "send").then(|| self.expect("to").and_then(|()| self.target())).transpose()?;
                 Statement::Send { kind, payload, to, by: self.period_after("by")? }
             }
+            "forward" => Statement::Forward(first, self.fields()?),
             "forget" => Statement::Forget(self.path("a fact")?),
             "clear" => Statement::Clear(self.path("a map or a set")?),
             "log" => Statement::Log(self.items(Self::expression)?),

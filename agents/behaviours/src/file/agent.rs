@@ -19,9 +19,19 @@ enum Policy {
 
 impl<'a> Reader<'a> {
     pub fn agent(&mut self, name: Word, node: Node<'a>) -> Agent {
-        let keys =
-            ["facts", "inputs", "vars", "behaviours", "copies", "dormant", "on_failure", "restarts", "supervisor"];
-        let ([facts, inputs, vars, behaviours, copies, dormant, failure @ ..], body) =
+        let keys = [
+            "facts",
+            "inputs",
+            "truth",
+            "vars",
+            "behaviours",
+            "copies",
+            "dormant",
+            "on_failure",
+            "restarts",
+            "supervisor",
+        ];
+        let ([facts, inputs, truth, vars, behaviours, copies, dormant, failure @ ..], body) =
             self.keys_in_two(node, keys, BODY).unwrap_or_default();
         let mut agent = Agent { copies: self.formula(copies), dormant: self.flag(dormant), ..Agent::named(name) };
         for (kind, table) in [(BeliefKind::Fact, facts), (BeliefKind::Input, inputs)] {
@@ -29,6 +39,7 @@ impl<'a> Reader<'a> {
                 agent.beliefs.push(Belief { name, kind, domain: Some(self.domain(ty)), initial: None });
             }
         }
+        agent.truth = self.formula(truth);
         agent.beliefs.extend(self.vars(vars));
         agent.behaviours.extend(self.body(body).map(|behaviour| Root { name: None, behaviour, dormant: false }));
         for (name, node) in self.entries(behaviours) {

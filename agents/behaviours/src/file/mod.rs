@@ -2,6 +2,7 @@
 
 mod agent;
 mod behaviour;
+mod interference;
 mod property;
 mod protocol;
 mod reader;

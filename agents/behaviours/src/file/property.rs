@@ -1,9 +1,8 @@
-//! The `[properties]`, `[network]` and `[intruder]` tables of a scenario file.
+//! The `[properties]` table of a scenario file.
 
 use super::reader::{Node, Reader, site};
 use crate::declare::Formula;
-use crate::declare::property::Interference;
-use crate::{Intruder, Network, Operation, Pattern, Property};
+use crate::{Pattern, Property};
 
 impl<'a> Reader<'a> {
     pub fn property(&mut self, node: Node<'a>) -> Option<Property> {
@@ -47,51 +46,5 @@ impl<'a> Reader<'a> {
     fn formulas(&mut self, node: Node<'a>) -> Option<[Formula; 2]> {
         let [first, second] = self.pair(node)?.map(|item| self.formula(item));
         Some([first?, second?])
-    }
-
-    pub fn network(&mut self, node: Node<'a>) -> Option<Network> {
-        let [faults, links] = self.keys(node, ["faults", "links"])?;
-        let faults = self.required(node, "faults", faults);
-        Some(Network(self.interference(faults, links)))
-    }
-
-    pub fn intruder(&mut self, node: Node<'a>) -> Option<Intruder> {
-        let [budget, links, alarm] = self.keys(node, ["budget", "links", "alarm"])?;
-        let budget = self.required(node, "budget", budget);
-        Some(Intruder(self.interference(budget, links), self.formula(alarm)))
-    }
-
-    fn interference(&mut self, budget: Option<Node<'a>>, links: Option<Node<'a>>) -> Interference {
-        let mut interference = Interference { budget: self.formula(budget).unwrap_or(0.into()), links: Vec::new() };
-        for link in self.list(links) {
-            self.link(link, &mut interference);
-        }
-        interference
-    }
-
-    fn link(&mut self, node: Node<'a>, interference: &mut Interference) -> Option<()> {
-        let [from, to, between, can] = self.keys(node, ["from", "to", "between", "can"])?;
-        let can = self.required(node, "can", can);
-        let operations: Vec<_> =
-            self.words(can).iter().filter_map(|word| self.one_of("operation", word, &Operation::NAMED)).collect();
-        let ends = match (from, to, between) {
-            (Some(from), Some(to), None) => [from, to],
-            (None, None, Some(between)) => self.pair(between)?,
-            _ => {
-                self.mistakes.add(
-                    site(node),
-                    "the ends of this link are unclear",
-                    "give `from` and `to`, or `between = [a, b]`",
-                );
-                return None;
-            }
-        };
-        let [from, to] = ends.map(|end| self.word(end));
-        let (from, to) = (from?, to?);
-        if between.is_some() {
-            interference.links.push(([to.clone(), from.clone()], operations.clone()));
-        }
-        interference.links.push(([from, to], operations));
-        Some(())
     }
 }

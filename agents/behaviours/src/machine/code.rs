@@ -52,6 +52,8 @@ pub enum Verb {
     Send(KindId, Option<NonZeroU64>),
     /// Sends fields in reply.
     Reply(KindId, Option<NonZeroU64>),
+    /// Passes the message on to its receiver, with these fields.
+    Forward(KindId),
     /// Drops a fact.
     Forget(BeliefId),
     /// Evaluates a closure, which may fail.
@@ -93,7 +95,7 @@ impl Machine {
             let (target, names_agents) = match (&action.verb, self.entry_type(&action.verb)) {
                 (Verb::Assign(var), _) => (Some(&self.outline[*var].ty), false),
                 (Verb::Put(_), entry) => (entry.filter(|_| at == 1), at == 0),
-                (Verb::Send(kind, _) | Verb::Reply(kind, _), _) => {
+                (Verb::Send(kind, _) | Verb::Reply(kind, _) | Verb::Forward(kind), _) => {
                     let field = self.kinds[kind.index()].fields.get(at);
                     (field.map(|field| &field.ty), field.is_none())
                 }

@@ -2,8 +2,10 @@
 
 mod code;
 mod liveness;
+mod outside;
 mod routing;
 mod state;
+mod truth;
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -14,13 +16,14 @@ use defeater_capture::{
     AgentId, BeliefId, Conversation, DecisionId, DefaultId, KindId, KindInfo, Members, Message, Offer, Outline,
     StateId, Text, Type, Value,
 };
-use defeater_runtime::{Behaviour, Output, Stimulus};
+use defeater_runtime::{Behaviour, Output, Stimulus, Told};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 pub use code::{Action, DefaultCode, Verb};
 pub(crate) use state::{Active, Control, Session, conversation_value};
 pub use state::{Life, MachineState, Sketch};
+pub use truth::InputTruth;
 
 use crate::expr::{Expr, Place};
 
@@ -36,6 +39,10 @@ pub struct Machine {
     pub acquaintances: FxHashMap<KindId, Vec<Members>>,
     /// Every agent and family of the system.
     pub population: Arc<[Members]>,
+    /// Each kind of message that it sends, and who may get it.
+    pub sends: Vec<(KindId, Members)>,
+    /// What is true of its inputs.
+    pub truth: Option<InputTruth>,
     /// How often it starts afresh after a failure.
     pub restarts: u32,
     pub(crate) escalates: Option<Option<AgentId>>,
@@ -254,6 +261,14 @@ impl Behaviour for Machine {
     #[inline]
     fn reads(&self, decision: DecisionId) -> &[BeliefId] {
         &self.decisions[decision.index()].told
+    }
+
+    fn possible_inputs(&self, draw: impl FnMut(BeliefId, u64) -> Value) -> Told {
+        self.truth.as_ref().map(|truth| truth.draw(draw)).unwrap_or_default()
+    }
+
+    fn hears(&self, kind: KindId) -> bool {
+        self.acquaintances.contains_key(&kind)
     }
 
     fn words(&self) -> &[Text] {

@@ -105,6 +105,8 @@ impl Control {
 pub struct MachineState {
     pub(crate) control: Control,
     pub(crate) beliefs: Vec<Value>,
+    /// The final states that it has reached, for as long as it stays in the states around them.
+    pub(crate) endings: SmallVec<[StateId; 2]>,
     /// The inputs told at the last decision, which the next one forgets.
     pub(crate) readings: SmallVec<[BeliefId; 4]>,
     /// The assumptions that a fact could still defeat, in order: a default and what it froze.
@@ -115,7 +117,14 @@ pub struct MachineState {
 
 impl MachineState {
     pub(crate) fn new(control: Control, beliefs: Vec<Value>) -> Self {
-        Self { control, beliefs, readings: SmallVec::new(), assumptions: Vec::new(), conversations: 0 }
+        Self {
+            control,
+            beliefs,
+            endings: SmallVec::new(),
+            readings: SmallVec::new(),
+            assumptions: Vec::new(),
+            conversations: 0,
+        }
     }
 
     /// A belief, as the given instance sees it.

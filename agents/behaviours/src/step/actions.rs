@@ -115,6 +115,12 @@ impl Step<'_> {
                 self.emit(|| EventKind::Forgot(*fact));
                 keep(self.replace(*fact, &Value::Unknown));
             }
+            Verb::Forward(kind) => {
+                let taken = self.stimulus.message.clone().expect("only a transition on a message forwards");
+                self.output
+                    .effects
+                    .push(Effect::Forward(Box::new(Message { fields: self.fields(*kind, operands)?, ..taken })));
+            }
             Verb::Run => _ = values(self)?,
             Verb::Log => values(self).map(|parts| self.emit(|| EventKind::Logged(parts)))?,
             Verb::Fail => {

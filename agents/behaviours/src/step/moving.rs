@@ -21,6 +21,7 @@ impl Step<'_> {
         self.output.events.extend(is_recovery.then_some(EventKind::Recovered));
         self.apply((DefaultId::START, false));
         self.reset_beliefs();
+        self.state.endings.clear();
         for (at, region) in self.machine.regions.iter().enumerate() {
             if region.parent.is_none() && !region.dormant && self.state.control.life == Life::Running {
                 self.begin(at);
@@ -28,7 +29,12 @@ impl Step<'_> {
         }
     }
 
+    /// Stops the agent or, if the stimulus names a state to fail, crashes it.
     pub(super) fn stop(&mut self) {
+        if let Some(state) = self.stimulus.fail {
+            self.emit(|| EventKind::MadeToFail(state));
+            return self.fail_agent();
+        }
         if self.state.control.has_failed() {
             self.emit(|| EventKind::Recovered);
         }
@@ -48,6 +54,7 @@ impl Step<'_> {
         let node = &self.machine.nodes[from.state.index()];
         if !node.inside.is_empty() {
             self.cancel(Some(from.instance), node.inside.clone());
+            self.state.endings.retain(|last| !node.inside.contains(&last.0));
         }
         if !node.opens {
             self.leave(from, !handles_failure);
@@ -61,6 +68,7 @@ impl Step<'_> {
     /// Starts a region afresh.
     fn begin(&mut self, region: usize) {
         let region = &self.machine.regions[region];
+        self.state.endings.retain(|last| !region.states.contains(&last.0));
         if region.parent.is_some() || region.serving.is_none() {
             for (var, first) in &region.vars {
                 let old = std::mem::replace(self.state.belief_mut(self.instance, *var), first.clone());
@@ -136,6 +144,9 @@ impl Step<'_> {
     fn end(&mut self, last: Activation) {
         self.leave(last, true);
         self.close_region(last);
+        if last.instance == 0 {
+            self.state.endings.insert(self.state.endings.partition_point(|&other| other < last.state), last.state);
+        }
         let Some(state) = self.machine.outline[last.state].parent else { return };
         let (outer, node) = (Activation { state, ..last }, &self.machine.nodes[state.index()]);
         let position = self.state.control.position(outer).expect("a state outlasts what is inside it");

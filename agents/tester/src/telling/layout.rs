@@ -28,6 +28,8 @@ pub struct Layout {
     pub conditions: IndexSet<Expr>,
     /// How many of them are the guards'.
     pub own: usize,
+    /// The one that says what is true of the inputs, if the decision reads any that it names.
+    pub truth: Option<usize>,
     pub tellable: IndexMap<Place, Tellable>,
     /// What the choice of what to tell depends on. Sorted.
     pub context: Vec<Place>,
@@ -42,6 +44,7 @@ impl Layout {
         let mut layout = Self {
             conditions: IndexSet::new(),
             own: 0,
+            truth: None,
             tellable: IndexMap::new(),
             context: Vec::new(),
             trigger: machine.outline[decision].trigger,
@@ -51,6 +54,11 @@ impl Layout {
         layout.describe_guards(machine, decision);
         layout.own = layout.conditions.len();
         layout.look_ahead(machine, decision, foresight);
+        let is_told = |&input| layout.tellable.contains_key(&Place::Belief(input));
+        if let Some(truth) = machine.truth.as_ref().filter(|truth| truth.inputs.iter().any(is_told)) {
+            truth.inputs.iter().for_each(|&input| _ = layout.tellable.entry(Place::Belief(input)).or_default());
+            layout.truth = Some(layout.conditions.insert_full(truth.condition.clone()).0);
+        }
         let holds_agents =
             |place: &Place| matches!(machine.type_of(*place), Type::Agent(_) | Type::Set(_) | Type::Map(..));
         // Which agents are alike depends on all that is remembered of them.

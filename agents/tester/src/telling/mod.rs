@@ -38,7 +38,7 @@ pub struct Teller<'a> {
     oracle: &'a mut Oracle,
     layouts: Vec<Layout>,
     asked: FxHashMap<(DecisionId, Vec<Value>, Licence), Posed>,
-    grain: u64,
+    pub grain: u64,
     effort: u64,
     /// Whether the values told have so far stood for all values.
     pub exact: bool,

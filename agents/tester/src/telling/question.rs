@@ -15,7 +15,7 @@ use super::peers::Peers;
 /// How far the test agent may go.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Licence {
-    /// It never contradicts a known fact.
+    /// It never contradicts a known fact, or what is true of the inputs.
     Truthful,
     /// It may.
     Lying,
@@ -169,7 +169,15 @@ impl Asker<'_> {
             axes.push(axis);
         }
         let exprs: Vec<&Expr> = conditions.iter().map(|&condition| &self.layout.conditions[condition]).collect();
-        let partition = partition(&axes, &exprs, &|place| self.fixed(place), sampled, effort);
+        let mut partition = partition(&axes, &exprs, &|place| self.fixed(place), sampled, effort);
+        let truth = conditions
+            .iter()
+            .position(|&condition| Some(condition) == self.layout.truth)
+            .filter(|_| licence == Licence::Truthful);
+        let is_true = |class: &Class| truth.is_none_or(|column| class.truths[column] == Truth::True);
+        if partition.classes.iter().any(is_true) {
+            partition.classes.retain(is_true);
+        }
         question.exact &= partition.exact && !sampled;
 
         let (group, classes, facts) = (question.groups.len(), partition.classes, &mut question.facts);

@@ -105,13 +105,14 @@ fn a_test_of_nested_behaviours_misses_nothing_that_a_simulation_shows() {
     let check = |text: String| {
         let program = Scenario::parse("random.toml", &text).build().unwrap();
         let limits = Limits { paths: 64, ..Limits::default() };
-        let campaign = Campaign::run(&program.system, Plan::with_runs(&program.system, limits).unwrap(), |_| ());
+        let campaign = Campaign::run(&program, Plan::with_runs(&program.system, limits).unwrap(), |_| ()).unwrap();
         assert!(campaign.runs().all(|run| !run.diverged()), "{text}");
 
         let sink = Arc::new(MemorySink::default());
         for seed in 0..20 {
             let options = RunOptions { seed, steps: Some(40), ..RunOptions::default() };
-            let outcome = simulate(&program.system, options, &Capture::new(Some(sink.clone())), || false);
+            let outcome =
+                simulate(&program.system, options, Default::default(), &Capture::new(Some(sink.clone())), || false);
             let (cause, plan) = (outcome.cause(), &campaign.plan.agents[0]);
             // The limit on steps may fall between a failure and the transition that handles it.
             let has_failed = cause == Some(Cause::Failed) && outcome.ending == Ending::Quiet;
@@ -141,7 +142,7 @@ fn clingo_finds_the_paths_and_transitions_that_brute_force_does() {
         let program = Scenario::parse("random.toml", &text).build().unwrap();
         let machine = &program.system.behaviours[0];
         let campaign =
-            Campaign::run(&program.system, Plan::with_runs(&program.system, Limits::default()).unwrap(), |_| ());
+            Campaign::run(&program, Plan::with_runs(&program.system, Limits::default()).unwrap(), |_| ()).unwrap();
         let (plan, can_fire) = (&campaign.plan.agents[0], all_that_can_fire(machine));
 
         for &(default, why) in &plan.unreached {

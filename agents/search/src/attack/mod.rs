@@ -1,0 +1,134 @@
+//! The shortest attacks on a system's properties, and what would stop them.
+
+mod defence;
+mod guided;
+
+use defeater_behaviours::{CheckedProperty, Pattern, Program};
+use defeater_capture::{Ending, Event, EventKind, Meddler, Meddling, Operation, Target};
+use rustc_hash::FxHashSet;
+
+pub use defence::{Defence, Defences};
+
+use crate::search::{Bounds, Effort, Next, Search, Stop, Visitor};
+use crate::space::{Inexact, Power, Rules, Snapshot, Space};
+use crate::store::{Node, Rank};
+use crate::trial::{Rehearsal, Stage};
+
+/// Whether the intruder aims at a property: whether it is a `never` or an `always`.
+pub fn is_target(property: &CheckedProperty) -> bool {
+    matches!(property.pattern, Pattern::Never(_) | Pattern::Always(_))
+}
+
+/// A run in which a property fails.
+pub struct Attack {
+    /// The position of the property.
+    pub property: usize,
+    /// The run, up to the violation.
+    pub run: Rehearsal,
+    /// Whether it is sure that none takes fewer operations. Of an undetected attack, no other undetected one.
+    pub is_shortest: bool,
+}
+
+impl Attack {
+    /// What the intruder does, with the event that records each. A hijack counts once.
+    pub fn operations(&self) -> impl Iterator<Item = (&Event, &Meddling)> {
+        let mut hijacked = FxHashSet::default();
+        let all =
+            self.run.events.iter().filter_map(|event| {
+                if let EventKind::Meddled(done) = &event.kind { Some((event, &**done)) } else { None }
+            });
+        all.filter(move |(event, done)| match (done.operation, &done.target) {
+            (Operation::Hijack, Target::Input(input, _)) => hijacked.insert((event.agent, *input)),
+            _ => done.by == Meddler::Intruder,
+        })
+    }
+
+    /// Whether the alarm was true at some point, up to and including the violation.
+    pub fn is_detected(&self) -> bool {
+        self.run.outcome.alarm().is_some()
+    }
+}
+
+/// What a search for attacks came to.
+pub struct Attacks {
+    /// For each property that can be broken a shortest attack, and then a shortest undetected one if that differs.
+    pub found: Vec<Attack>,
+    /// What the intruder and the network could do.
+    pub powers: Vec<Power>,
+    /// The fewest operations that set off the alarm, if the search saw it go off.
+    pub alarm: Option<u32>,
+    /// How much the search of every state did.
+    pub effort: Effort,
+    /// Why it did not finish, if it did not.
+    pub stop: Option<Stop>,
+    /// What it tried only some values of.
+    pub inexact: Vec<Inexact>,
+    /// How many random runs were made, because of either.
+    pub guided_runs: u64,
+    /// What would stop the attacks. They are worked out only after a complete search that found some.
+    pub defences: Option<Defences>,
+}
+
+/// The first states at which each property fails: any at all, and one with no alarm.
+struct Hunt {
+    any: Vec<Option<(Node, Rank)>>,
+    unnoticed: Vec<Option<(Node, Rank)>>,
+    alarm: Option<u32>,
+}
+
+impl Visitor for Hunt {
+    fn state(&mut self, _: &Space, node: Node, rank: Rank, snapshot: &Snapshot) -> Next {
+        self.alarm = self.alarm.or(snapshot.is_alarmed.then_some(rank.operations()));
+        for &(property, _) in &snapshot.signs {
+            self.any[property].get_or_insert((node, rank));
+            self.unnoticed[property] = self.unnoticed[property].or((!snapshot.is_alarmed).then_some((node, rank)));
+        }
+        match () {
+            () if !snapshot.signs.is_empty() && self.unnoticed.iter().all(Option::is_some) => Next::Finish,
+            () if snapshot.is_alarmed && self.any.iter().all(Option::is_some) => Next::Skip,
+            () => Next::Expand,
+        }
+    }
+}
+
+impl Attacks {
+    /// Attacks the properties at these positions, which must each be [a target](is_target).
+    pub fn search(program: &Program, targets: &[usize], bounds: &Bounds) -> Self {
+        let mut space = Space::new(program, Rules { properties: targets.into(), has_faults: true, has_intruder: true });
+        let mut hunt = Hunt { any: vec![None; targets.len()], unnoticed: vec![None; targets.len()], alarm: None };
+        let search = Search::run(&mut space, bounds, &mut hunt);
+        let mut found = Vec::new();
+        for ((&property, any), unnoticed) in targets.iter().zip(&hunt.any).zip(&hunt.unnoticed) {
+            let noticed =
+                any.filter(|(_, rank)| unnoticed.is_none_or(|(_, other)| other.operations() > rank.operations()));
+            for (node, _) in noticed.into_iter().chain(*unnoticed) {
+                let mut plot = search.plot_to(&mut space, node, None);
+                plot.end = Some((plot.moves.last().map_or(0, |(at_ns, _)| *at_ns), Ending::CutOff));
+                let run = Stage::ending_at(program, property).perform(plot, 0, None);
+                assert_eq!(
+                    run.outcome.ending,
+                    Ending::Shown,
+                    "the agents did not do what they did in the search; are their closures pure?"
+                );
+                found.push(Attack { property, run, is_shortest: space.inexact.is_empty() });
+            }
+        }
+        let Search { effort, stop, store } = search;
+        drop(store);
+        let (powers, inexact) = (space.powers.clone(), space.inexact.iter().cloned().collect());
+        let mut attacks =
+            Self { found, powers, alarm: hunt.alarm, effort, stop, inexact, guided_runs: 0, defences: None };
+        if attacks.is_complete() {
+            attacks.defences = Defences::find(&mut space, targets, &attacks.found, bounds);
+        } else if attacks.stop != Some(Stop::Interrupted) {
+            drop(space);
+            guided::go_on(program, targets, &mut attacks, bounds);
+        }
+        attacks
+    }
+
+    /// Whether all that is not listed is sure not to exist within the budget.
+    pub fn is_complete(&self) -> bool {
+        self.stop.is_none() && self.inexact.is_empty()
+    }
+}

@@ -1,0 +1,290 @@
+//! Where values go in a system, and what can ever depend on them.
+//!
+//! That says which beliefs a search may forget, and which values it may treat as one.
+
+use defeater_behaviours::expr::{Arithmetic, Comparison, Expr, Operator, Place, Quantifier};
+use defeater_behaviours::{Action, Machine, Verb};
+use defeater_capture::{BeliefId, BeliefKind, DefaultId, KindId, Trigger, Type, Value};
+use defeater_runtime::{Behaviour, System};
+use fixedbitset::FixedBitSet;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::property::{roles, subject};
+
+/// Where the conditions of a [`Use`] read their value. No family begins at this id.
+const VALUE: Place = Place::Member(u32::MAX);
+/// A value that meets more conditions than this, or larger ones, has gone round a loop of arithmetic.
+const MOST_CONDITIONS: usize = 64;
+const MOST_PARTS: usize = 32;
+
+/// Something that holds a value: a belief of the agents of one outline, or a field of one kind of message.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Holder {
+    Belief(usize, BeliefId),
+    Field(KindId, usize),
+}
+
+impl Holder {
+    pub fn of(role: usize, place: Place) -> Option<Self> {
+        match place {
+            Place::Belief(belief) => Some(Self::Belief(role, belief)),
+            Place::Field(kind, field) => Some(Self::Field(kind, field)),
+            _ => None,
+        }
+    }
+}
+
+/// All that can come to depend on a value.
+#[derive(Clone, Default)]
+pub struct Use {
+    /// Whether any two of its values may lead to different things.
+    pub is_opaque: bool,
+    /// If not, two that agree on each of these lead to the same.
+    conditions: IndexSet<Expr, FxBuildHasher>,
+}
+
+impl Use {
+    pub fn matters(&self) -> bool {
+        self.is_opaque || !self.conditions.is_empty()
+    }
+
+    /// Its conditions, with `value` in them.
+    pub fn conditions_on<'a>(&'a self, value: &'a Expr) -> impl Iterator<Item = Expr> + 'a {
+        self.conditions.iter().map(move |condition| condition.substitute(&|place| (place == VALUE).then_some(value)))
+    }
+
+    /// Says whether that added anything.
+    fn absorb(&mut self, other: Self) -> bool {
+        let before = (self.is_opaque, self.conditions.len());
+        self.is_opaque |= other.is_opaque;
+        for condition in other.conditions {
+            if self.conditions.len() < MOST_CONDITIONS && condition.parts().count() <= MOST_PARTS {
+                self.conditions.insert(condition);
+            } else {
+                self.is_opaque |= !self.conditions.contains(&condition);
+            }
+        }
+        before != (self.is_opaque, self.conditions.len())
+    }
+
+    /// The use that some conditions make of `value`, which is a part of them.
+    fn by<'a>(conditions: impl IntoIterator<Item = &'a Expr>, value: &Expr) -> Self {
+        let mut usage = Self::default();
+        for condition in conditions.into_iter().filter(|condition| condition.parts().any(|part| part == value)) {
+            let general = generalise(condition, value);
+            let reads_more = general.parts().any(|part| match part {
+                Expr::Read(place) => *place != VALUE,
+                other => matches!(other, Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_), _)),
+            });
+            usage.absorb(Self {
+                is_opaque: reads_more,
+                conditions: (!reads_more).then_some(general).into_iter().collect(),
+            });
+        }
+        usage
+    }
+}
+
+fn generalise(expr: &Expr, value: &Expr) -> Expr {
+    match expr {
+        _ if expr == value => Expr::Read(VALUE),
+        Expr::Apply(operator, operands) => {
+            Expr::Apply(operator.clone(), operands.iter().map(|it| generalise(it, value)).collect())
+        }
+        leaf => leaf.clone(),
+    }
+}
+
+/// The parts of a predicate that `not`, `and`, `or`, `any` and `all` join.
+fn atoms(predicate: &Expr) -> Vec<&Expr> {
+    let inside = |condition| match condition {
+        &Expr::Apply(Operator::Quantify(Quantifier::Any | Quantifier::All, _), ref inner) => atoms(&inner[0]),
+        other => vec![other],
+    };
+    predicate.conditions().into_iter().flat_map(inside).collect()
+}
+
+/// The use of every value in a system.
+pub struct Flows<'a> {
+    system: &'a System<Machine>,
+    uses: FxHashMap<Holder, Use>,
+    /// The part of that which is made between steps: by predicates, and in picking a message.
+    between_steps: FxHashMap<Holder, Use>,
+    /// For a kind of message that can come back to its sender, the kind that it comes back as.
+    bounces: FxHashMap<KindId, KindId>,
+}
+
+impl<'a> Flows<'a> {
+    pub fn new<'p>(system: &'a System<Machine>, predicates: impl IntoIterator<Item = &'p Expr>) -> Self {
+        let sent =
+            system.behaviours.iter().flat_map(|machine| machine.sends.iter().map(move |&(kind, _)| (machine, kind)));
+        let bounces = sent.filter_map(|(machine, kind)| Some((kind, machine.bounce(kind)?))).collect();
+        let mut flows = Self { system, uses: FxHashMap::default(), between_steps: FxHashMap::default(), bounces };
+        predicates.into_iter().flat_map(atoms).for_each(|condition| flows.add_observed(condition));
+        for (role, machine) in system.behaviours.iter().enumerate() {
+            machine.selections().for_each(|selection| flows.add_guard(role, selection, false));
+        }
+        flows.between_steps = flows.uses.clone();
+        for (role, machine) in system.behaviours.iter().enumerate() {
+            machine
+                .bookkeeping()
+                .for_each(|var| flows.uses.entry(Holder::Belief(role, var)).or_default().is_opaque = true);
+            for default in machine.default_ids() {
+                // A decision that waits for a change is made again for any other value.
+                let sees_any_change = machine.outline[default].trigger == Trigger::Change;
+                machine[default].guards().for_each(|guard| flows.add_guard(role, guard, sees_any_change));
+            }
+        }
+        flows.spread();
+        flows
+    }
+
+    /// The use of whatever is held there.
+    pub fn of(&self, holder: Holder) -> Use {
+        self.uses.get(&holder).cloned().unwrap_or_default()
+    }
+
+    /// Whether anything can depend on a field of a message, at its receiver or when it comes back.
+    pub fn matters(&self, kind: KindId, field: usize) -> bool {
+        let mut kinds = std::iter::once(&kind).chain(self.bounces.get(&kind));
+        kinds.any(|&kind| self.uses.get(&Holder::Field(kind, field)).is_some_and(Use::matters))
+    }
+
+    /// The use that is made of it other than by a step.
+    pub fn between_steps(&self, holder: Holder) -> Use {
+        self.between_steps.get(&holder).cloned().unwrap_or_default()
+    }
+
+    /// The use that a default's actions put the value at `place` to.
+    pub fn by_default(&self, role: usize, default: DefaultId, place: Place) -> Use {
+        let mut usage = Use::default();
+        for action in &self.system.behaviours[role][default].actions {
+            usage.absorb(self.by_action(role, action, place));
+        }
+        usage
+    }
+
+    /// The beliefs that an agent must remember from one step to the next.
+    pub fn kept(&self, role: usize) -> FixedBitSet {
+        let beliefs = &self.system.behaviours[role].outline.beliefs;
+        let is_kept = |&belief: &usize| {
+            let uses = if beliefs[belief].kind == BeliefKind::Input { &self.between_steps } else { &self.uses };
+            uses.get(&Holder::Belief(role, belief.into())).is_some_and(Use::matters)
+        };
+        (0..beliefs.len()).filter(is_kept).collect()
+    }
+
+    fn add_observed(&mut self, condition: &Expr) {
+        for part in condition.parts() {
+            let (Expr::Apply(Operator::BeliefOf(belief), _), Some(agents)) = (part, subject(self.system, part)) else {
+                continue;
+            };
+            for role in roles(self.system, agents) {
+                self.uses.entry(Holder::Belief(role, *belief)).or_default().absorb(Use::by([condition], part));
+            }
+        }
+    }
+
+    fn add_guard(&mut self, role: usize, guard: &Expr, is_opaque: bool) {
+        for condition in guard.conditions() {
+            for (holder, place) in condition.reads().filter_map(|place| Some((Holder::of(role, place)?, place))) {
+                let usage = self.uses.entry(holder).or_default();
+                usage.absorb(Use::by([condition], &Expr::Read(place)));
+                usage.is_opaque |= is_opaque;
+            }
+        }
+    }
+
+    /// Passes each use back to the values that feed it, until nothing more is learnt.
+    fn spread(&mut self) {
+        let machines = self.system.behaviours.iter().enumerate();
+        let actions: Vec<_> =
+            machines.flat_map(|(role, machine)| machine.actions().map(move |action| (role, action))).collect();
+        let mut feeders = FxHashMap::<Holder, Vec<usize>>::default();
+        for (at, &(role, action)) in actions.iter().enumerate() {
+            let targets = (0..action.operands.len()).flat_map(|operand| self.targets(role, action, operand));
+            targets.for_each(|target| feeders.entry(target).or_default().push(at));
+        }
+        let mut pending: IndexSet<usize, FxBuildHasher> = (0..actions.len()).collect();
+        while let Some((role, action)) = pending.pop().map(|at| actions[at]) {
+            for place in action.operands.iter().flat_map(Expr::reads) {
+                let (Some(holder), usage) = (Holder::of(role, place), self.by_action(role, action, place)) else {
+                    continue;
+                };
+                if self.uses.entry(holder).or_default().absorb(usage) {
+                    pending.extend(feeders.get(&holder).into_iter().flatten());
+                }
+            }
+        }
+    }
+
+    /// Where one operand of an action is put.
+    fn targets(&self, role: usize, action: &Action, operand: usize) -> Vec<Holder> {
+        match action.verb {
+            Verb::Assign(var) | Verb::Put(var) => vec![Holder::Belief(role, var)],
+            Verb::Send(kind, _) | Verb::Reply(kind, _) | Verb::Forward(kind)
+                if operand < self.system.schema[kind].fields.len() =>
+            {
+                std::iter::once(kind)
+                    .chain(self.bounces.get(&kind).copied())
+                    .map(|kind| Holder::Field(kind, operand))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn by_action(&self, role: usize, action: &Action, place: Place) -> Use {
+        let (machine, value, mut usage) = (&self.system.behaviours[role], Expr::Read(place), Use::default());
+        for (at, expr) in action.operands.iter().enumerate().filter(|(_, expr)| expr.reads().any(|read| read == place))
+        {
+            let risk = machine.risks(action).find(|(risky, _)| std::ptr::eq(*risky, expr));
+            let mut conditions = ways_to_fail(expr, risk.and_then(|(_, ty)| ty));
+            let targets = self.targets(role, action, at);
+            usage.is_opaque |= match action.verb {
+                Verb::Log | Verb::Fail | Verb::Launch(..) => false,
+                Verb::Put(_) if at == 0 => true,
+                _ => {
+                    targets.is_empty()
+                        || matches!(risk, Some((_, Some(Type::Names(_) | Type::Agent(_) | Type::Set(_)))))
+                }
+            };
+            for later in targets.iter().filter_map(|target| self.uses.get(target)).filter(|later| later.matters()) {
+                match expr {
+                    _ if matches!(action.verb, Verb::Put(_)) => usage.is_opaque = true,
+                    Expr::Apply(
+                        Operator::Not | Operator::All | Operator::Any | Operator::Compare(_) | Operator::Among,
+                        _,
+                    ) => conditions.extend(expr.conditions().into_iter().cloned()),
+                    _ => {
+                        usage.is_opaque |= later.is_opaque;
+                        conditions.extend(later.conditions_on(expr));
+                    }
+                }
+            }
+            usage.absorb(Use::by(&conditions, &value));
+        }
+        usage
+    }
+}
+
+/// Conditions that between them say whether `expr` can be worked out, and is then of type `ty`.
+///
+/// Adding to a number with no range is taken never to overflow, or no tally could be forgotten.
+fn ways_to_fail(expr: &Expr, ty: Option<&Type>) -> Vec<Expr> {
+    let against = |comparison, other: Value| Expr::compare(comparison, expr.clone(), Expr::Constant(other));
+    let multiplies =
+        expr.parts().any(|part| matches!(part, Expr::Apply(Operator::Arithmetic(Arithmetic::Multiply), _)));
+    let mut ways = Vec::from_iter((multiplies || expr.can_fail()).then(|| against(Comparison::Equal, Value::Whole(0))));
+    if let Some(Type::Number(range)) = ty {
+        let [min, max, step] = [range.min, range.max, range.step].map(|units| range.value(units));
+        if range.step != 1 {
+            let offset = Expr::arithmetic(Arithmetic::Subtract, expr.clone(), Expr::Constant(min.clone()));
+            let rest = Expr::arithmetic(Arithmetic::Remainder, offset, Expr::Constant(step));
+            ways.push(Expr::compare(Comparison::Equal, rest, Expr::Constant(Value::Whole(0))));
+        }
+        ways.extend([against(Comparison::AtLeast, min), against(Comparison::AtMost, max)]);
+    }
+    ways
+}

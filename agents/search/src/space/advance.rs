@@ -1,0 +1,340 @@
+//! Makes one move on a snapshot.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use defeater_behaviours::{Machine, MachineState};
+use defeater_capture::{AgentId, Conversation, DecisionId, KindId, Meddler, Message, Operation, Value};
+use defeater_runtime::{Behaviour, Command, Directory, Launch, Medium, Move, System, Told, nanoseconds};
+use smallvec::SmallVec;
+
+use super::moves::Opening;
+use super::odometer::Odometer;
+use super::reaction::{Context, Deed, Outcome, Outcomes, Prompt};
+use super::snapshot::{Letter, Timer};
+use super::tables::{Alarm, Post, Surroundings};
+use super::{Edge, Snapshot, Space, Tape};
+
+/// A step opens fewer conversations than this. Each is given a run of numbers that nothing else holds.
+const CONVERSATIONS_PER_STEP: u64 = 1024;
+
+pub struct Advance<'s, 'a> {
+    pub space: &'s mut Space<'a>,
+    pub at: &'s mut Snapshot,
+    pub odometer: &'s mut Odometer,
+    pub tape: Option<&'s mut Tape>,
+    /// The intruder's operations before this move.
+    spent: u32,
+    has_spent: bool,
+    edge: Edge,
+    /// The surroundings, once this move has changed them.
+    changed: Option<Box<Surroundings>>,
+    /// The letter that is being given up, whose blanks go back to its sender with it.
+    pub returning: Option<Letter>,
+}
+
+impl<'s, 'a> Advance<'s, 'a> {
+    #[inline]
+    pub fn new(
+        space: &'s mut Space<'a>,
+        at: &'s mut Snapshot,
+        odometer: &'s mut Odometer,
+        spent: u32,
+        tape: Option<&'s mut Tape>,
+    ) -> Self {
+        Self {
+            space,
+            at,
+            odometer,
+            tape,
+            spent,
+            has_spent: false,
+            edge: Edge::default(),
+            changed: None,
+            returning: None,
+        }
+    }
+
+    pub fn begin(mut self) {
+        self.follow_script(0);
+        for agent in self.space.system.schema.agent_ids() {
+            if self.space.tables.local(self.at.locals[agent.index()]).pending.is_some() {
+                self.step_at_once(agent, DecisionId::START);
+            }
+        }
+        self.finish();
+    }
+
+    #[inline]
+    pub fn make(mut self, opening: &Opening) -> Edge {
+        match *opening {
+            Opening::Own(agent, reaction) => self.step(agent, reaction, None, None),
+            Opening::Timer(agent, reaction, position) => {
+                self.at.timers.remove(position);
+                self.step(agent, reaction, None, None);
+            }
+            Opening::Letter(agent, reaction, position) => self.take(agent, reaction, position),
+            Opening::News(agent) => self.take_news(agent),
+            Opening::Wait(time_ns) => self.wait(time_ns),
+            Opening::Release(position) => self.release(position),
+            Opening::Replay(power, post) => self.replay(power, post),
+            Opening::Forge(power, kind, from, to) => self.forge(power, kind, from, to),
+        }
+        self.finish()
+    }
+
+    #[inline]
+    fn finish(mut self) -> Edge {
+        if let Some(changed) = self.changed.take() {
+            self.at.surroundings = self.space.intern_surroundings(*changed);
+        }
+        if self.has_spent {
+            self.forget_what_cannot_be_replayed();
+        }
+        self.edge
+    }
+
+    #[inline]
+    pub fn affords(&self, power: u16) -> bool {
+        self.space.affords(power, self.at.faults, self.spent + self.edge.operations)
+    }
+
+    /// Uses a power, and says whose it is.
+    pub fn spend(&mut self, power: u16) -> Meddler {
+        let by = self.space.powers[usize::from(power)].by;
+        *(if by == Meddler::Network { &mut self.at.faults } else { &mut self.edge.operations }) += 1;
+        self.has_spent = true;
+        self.tape.iter_mut().for_each(|tape| tape.powers.push(power));
+        by
+    }
+
+    fn surroundings(&self) -> &Surroundings {
+        self.changed.as_deref().unwrap_or(&self.space.tables.surroundings[self.at.surroundings as usize])
+    }
+
+    fn change(&mut self) -> &mut Surroundings {
+        self.changed
+            .get_or_insert_with(|| Box::new(self.space.tables.surroundings[self.at.surroundings as usize].clone()))
+    }
+
+    #[inline]
+    fn take(&mut self, agent: AgentId, reaction: u32, position: usize) {
+        let letter = self.at.letters.remove(position);
+        let message = self.space.tables.message(letter.post);
+        if message.reply_within_ns.is_some() && letter.life_ns == 0 {
+            self.tape.iter_mut().for_each(|tape| tape.push(Move::Expire(agent, letter.from)));
+            return self.give_up(letter);
+        }
+        if letter.from == AgentId::DIRECTORY {
+            self.notify(message.kind, agent);
+        }
+        self.step(agent, reaction, None, Some(letter));
+    }
+
+    fn take_news(&mut self, agent: AgentId) {
+        let (system, local) = (self.space.system, self.at.locals[agent.index()]);
+        let state = self.space.tables.state(local).clone();
+        if let Some(news) = self.change().world.take_news(system, agent, &state) {
+            let reaction =
+                self.space.reaction(agent, local, Prompt::Decision(news.offer)).expect("a decision is always made");
+            self.step(agent, reaction, Some(news.told).filter(|told| !told.is_empty()), None);
+        }
+    }
+
+    #[inline]
+    fn step(&mut self, agent: AgentId, reaction: u32, news: Option<Told>, taken: Option<Letter>) {
+        let (outcomes, opened) = match &self.space.reactions.all[reaction as usize].plain {
+            Some(plain) => (plain.clone(), 0),
+            None => self.outcomes(agent, reaction, news),
+        };
+        self.space.inexact.extend(outcomes.sampled.clone());
+        let outcome = self.choose_among(&outcomes.all);
+        self.at.locals[agent.index()] = outcome.local;
+        self.edge.fired = self.edge.fired.or(outcome.fired.map(|default| (agent, default)));
+        for (fact, value) in &outcome.facts {
+            self.change().world.settle(agent, *fact, value);
+        }
+        for &(power, input) in &outcome.powers {
+            self.spend(power);
+            if self.space.powers[usize::from(power)].operation == Operation::Hijack {
+                let hijacked = &mut self.change().hijacked;
+                hijacked.insert(hijacked.partition_point(|other| *other < (agent, input)), (agent, input));
+            }
+        }
+        let mut serial = self.tape.as_mut().map_or(0, |tape| tape.turn(&self.space.tables, outcome, opened, taken));
+        for deed in &outcome.deeds {
+            match *deed {
+                Deed::Send(post) => {
+                    self.send(self.letter(post, serial));
+                    serial += 1;
+                }
+                Deed::Forward(post) => self.deliver(self.letter(post, 0)),
+                Deed::Arm(alarm, after_ns) => self.set_timer(alarm, Some(after_ns)),
+                Deed::Disarm(alarm) => self.set_timer(alarm, None),
+                Deed::Other(position) => self.carry_out(agent, &outcome.others[position]),
+            }
+        }
+    }
+
+    #[inline]
+    fn choose_among<'o>(&mut self, outcomes: &'o [Outcome]) -> &'o Outcome {
+        if outcomes.last().is_some_and(|last| last.powers.is_empty()) {
+            return &outcomes[self.odometer.choose(outcomes.len())];
+        }
+        let is_affordable = |outcome: &&Outcome| {
+            let spent = self.spent + self.edge.operations;
+            outcome.powers.iter().zip(spent..).all(|(&(power, _), spent)| self.space.affords(power, 0, spent))
+        };
+        let affordable: Vec<_> = outcomes.iter().filter(is_affordable).collect();
+        affordable[self.odometer.choose(affordable.len())]
+    }
+
+    /// The outcomes of a reaction here, and the number of the first conversation that they open.
+    fn outcomes(&mut self, agent: AgentId, reaction: u32, news: Option<Told>) -> (Rc<Outcomes>, u64) {
+        let machine = self.space.system.behaviour(agent);
+        let reads = machine.reads(self.space.reactions.all[reaction as usize].offer.decision);
+        if reads.is_empty() && news.is_none() && !machine.converses() {
+            return (self.space.outcomes(agent, reaction, None), 0);
+        }
+        let Surroundings { world, hijacked, .. } = self.surroundings();
+        let settled =
+            || reads.iter().filter_map(|&belief| Some((belief, world.value(agent, belief)?.clone()))).collect();
+        let hijacked = reads.iter().copied().filter(|&input| hijacked.contains(&(agent, input))).collect();
+        let opened = if machine.converses() { self.first_free_conversation(agent) } else { 0 };
+        let context = Context { settled: news.unwrap_or_else(settled), hijacked, opened };
+        (self.space.outcomes(agent, reaction, Some(context)), opened)
+    }
+
+    /// Numbers are used again once nothing holds them, or a system that talks for ever would never repeat itself.
+    fn first_free_conversation(&self, agent: AgentId) -> u64 {
+        let (tables, at) = (&self.space.tables, &*self.at);
+        let letters = at.letters.iter().chain(&at.held).chain(at.underway.iter().map(|(_, letter)| letter));
+        let posts = letters.map(|letter| letter.post).chain(at.recorded.iter().copied());
+        let of_agents = at.locals.iter().flat_map(|&local| tables.local(local).conversations.iter().copied());
+        let held = posts
+            .filter_map(|post| tables.message(post).conversation)
+            .chain(of_agents)
+            .chain(self.surroundings().directory.conversations());
+        let own = held.map(Conversation::parts).filter(|(opener, _)| *opener == agent);
+        let taken: SmallVec<[u64; 16]> = own.map(|(_, earlier)| earlier / CONVERSATIONS_PER_STEP).collect();
+        (0..).find(|run| !taken.contains(run)).expect("only so many are taken") * CONVERSATIONS_PER_STEP
+    }
+
+    #[inline]
+    fn set_timer(&mut self, alarm: u32, left_ns: Option<u64>) {
+        match (self.at.timers.binary_search_by_key(&alarm, |timer| timer.alarm), left_ns) {
+            (Ok(at), Some(left_ns)) => self.at.timers[at].left_ns = left_ns,
+            (Ok(at), None) => _ = self.at.timers.remove(at),
+            (Err(at), Some(left_ns)) => self.at.timers.insert(at, Timer { alarm, left_ns }),
+            (Err(_), None) => {}
+        }
+    }
+
+    /// As in a container, the script, the leases and the messages that are due all come before any step.
+    fn wait(&mut self, time_ns: u64) {
+        let Snapshot { timers, letters, underway, held, monitors, .. } = &mut *self.at;
+        timers.iter_mut().for_each(|timer| timer.left_ns -= time_ns);
+        underway.iter_mut().for_each(|(left_ns, _)| *left_ns -= time_ns);
+        let all_letters = letters.iter_mut().chain(held).chain(underway.iter_mut().map(|(_, letter)| letter));
+        all_letters.for_each(|letter| letter.life_ns = letter.life_ns.saturating_sub(time_ns));
+        monitors
+            .iter_mut()
+            .zip(&self.space.watched.properties)
+            .for_each(|(monitor, property)| monitor.wait(property, time_ns));
+        self.tape.iter_mut().for_each(|tape| tape.now_ns += time_ns);
+
+        let alarms = &self.space.tables.alarms;
+        let is_due =
+            |timer: &mut Timer| timer.left_ns == 0 && !matches!(alarms[timer.alarm as usize], Alarm::Decision(..));
+        let mut due: Vec<_> = timers.extract_if(.., is_due).map(|timer| alarms[timer.alarm as usize]).collect();
+        due.sort_by_key(|alarm| if let Alarm::Lease(agent, service) = *alarm { Some((agent, service)) } else { None });
+        for alarm in due {
+            if let Alarm::Lease(agent, service) = alarm {
+                self.list(agent, service, None);
+            } else {
+                let script = self.space.system.script.as_deref().unwrap_or_default();
+                self.follow_script(nanoseconds(script[self.surroundings().script].0));
+            }
+        }
+        for (_, letter) in self.at.underway.extract_if(.., |(left_ns, _)| *left_ns == 0).collect::<Vec<_>>() {
+            self.arrive(letter);
+        }
+    }
+
+    fn follow_script(&mut self, now_ns: u64) {
+        let system = self.space.system;
+        for (at, command) in system.script.iter().flatten().skip(self.surroundings().script) {
+            if nanoseconds(*at) > now_ns {
+                let alarm = self.space.tables.intern_alarm(Alarm::Script);
+                return self.set_timer(alarm, Some(nanoseconds(*at) - now_ns));
+            }
+            self.change().script += 1;
+            match command.clone() {
+                Command::Send(message) => self.announce(message),
+                Command::Tell(agent, told) => {
+                    let state = self.space.tables.state(self.at.locals[agent.index()]).clone();
+                    self.change().world.tell(system, agent, &state, told);
+                }
+            }
+        }
+    }
+}
+
+impl Medium<Machine> for Advance<'_, '_> {
+    fn system(&self) -> &System<Machine> {
+        self.space.system
+    }
+
+    fn state(&self, agent: AgentId) -> Option<&MachineState> {
+        Some(self.space.tables.state(*self.at.locals.get(agent.index())?))
+    }
+
+    fn announce(&mut self, message: Message) {
+        let serial = self.tape.as_mut().map_or(0, |tape| tape.count(&message));
+        let returning = self.returning.take();
+        let blanks = returning.map(|letter| self.space.tables.post(letter.post).blanks.clone()).unwrap_or_default();
+        let post = self.space.intern_post(Post { message, blanks });
+        self.deliver(self.letter(post, returning.map_or(serial, |letter| letter.serial)));
+    }
+
+    fn step_at_once(&mut self, agent: AgentId, decision: DecisionId) {
+        let reaction = self.space.reaction(agent, self.at.locals[agent.index()], Prompt::Decision(decision.into()));
+        self.step(agent, reaction.expect("a decision is always made"), None, None);
+    }
+
+    fn return_mail(&mut self, agent: AgentId) {
+        for letter in self.at.letters.extract_if(.., |letter| letter.holder == agent).collect::<SmallVec<[_; 4]>>() {
+            self.give_up(letter);
+        }
+    }
+
+    fn unread_notices(&self, service: KindId, subscriber: AgentId) -> usize {
+        let notices =
+            self.at.letters.iter().filter(|letter| (letter.holder, letter.from) == (subscriber, AgentId::DIRECTORY));
+        notices.filter(|letter| self.space.tables.message(letter.post).kind == service).count()
+    }
+
+    fn directory(&mut self) -> &mut Directory {
+        &mut self.change().directory
+    }
+
+    fn note_listing(&mut self, agent: AgentId, service: KindId, lease: Option<Option<Duration>>) {
+        let alarm = self.space.tables.intern_alarm(Alarm::Lease(agent, service));
+        self.set_timer(alarm, lease.flatten().map(nanoseconds));
+    }
+
+    /// As in a simulation, a task returns at once. It may give any value of its type.
+    fn launch(&mut self, agent: AgentId, launch: &Launch) {
+        let fields = self.space.system.schema[launch.returned].fields.len();
+        let blank = Message::new(launch.returned, agent, agent, vec![Value::Unknown; fields]);
+        let message = Message { conversation: Some(launch.conversation), ..blank };
+        let serial =
+            self.tape.as_mut().map_or(0, |tape| tape.launch(&self.space.vocabulary, self.space.system, &message));
+        let post = self.space.intern_post(Post { message, blanks: (0..fields).collect() });
+        self.deliver(self.letter(post, serial));
+    }
+
+    fn abort(&mut self) {
+        self.change().is_aborted = true;
+    }
+}

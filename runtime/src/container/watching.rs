@@ -1,0 +1,51 @@
+//! Shows a container's agents to its monitors, and captures what they see.
+
+use std::time::Duration;
+
+use defeater_capture::{AgentId, Ending, EventKind, Observation};
+
+use super::Container;
+use crate::{Behaviour, Moment, Sighting, Watch};
+
+pub struct Watching<B: Behaviour> {
+    watch: Box<dyn Watch<B>>,
+    /// The agents that have taken a step since it last looked.
+    pub moved: Vec<AgentId>,
+    seen: Vec<(AgentId, Observation)>,
+    pub sightings: Vec<Sighting>,
+}
+
+impl<B: Behaviour> Watching<B> {
+    pub fn new(watch: Box<dyn Watch<B>>) -> Self {
+        Self { watch, moved: Vec::new(), seen: Vec::new(), sightings: Vec::new() }
+    }
+}
+
+impl<B: Behaviour> Container<B> {
+    #[inline]
+    pub(super) fn show_step(&mut self) {
+        if self.watching.as_ref().is_some_and(|watching| !watching.moved.is_empty()) {
+            self.show(None);
+        }
+    }
+
+    /// Without a `moment`, it is that of the last step.
+    pub(super) fn show(&mut self, moment: Option<Moment>) {
+        let Some(Watching { watch, moved, seen, sightings }) = self.watching.as_deref_mut() else { return };
+        let (now, alone) =
+            (Duration::from_nanos(self.recorder.time_ns()), self.rig.as_ref().and_then(|rig| rig.plot.alone));
+        let state_of = |agent: AgentId| {
+            let (_, slot) = self.placement.try_home(agent).filter(|_| alone.is_none_or(|only| only == agent))?;
+            Some(&self.residents[slot].agent.state)
+        };
+        if !watch.look(moment.unwrap_or(Moment::Step(moved)), now, &state_of, seen) {
+            self.ending = Some(Ending::Shown);
+        }
+        moved.clear();
+        for (agent, observation) in seen.drain(..) {
+            let resident = &mut self.residents[self.placement.home(agent).1];
+            resident.agent.suffer(&self.system, EventKind::Observed(observation.clone()), &mut self.recorder);
+            sightings.push(Sighting { time: now, agent, state: resident.agent.standing.state(), observation });
+        }
+    }
+}

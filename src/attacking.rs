@@ -1,0 +1,162 @@
+//! Attacks a scenario from Rust.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use defeater_behaviours::{Position, Program, Scenario, did_you_mean};
+use defeater_capture::Operation;
+use defeater_search::{Attacks, Bounds, is_target};
+
+use crate::Error;
+use crate::accepted::{Accepted, KnownAttack};
+use crate::files::save_run;
+use crate::report::{self, Page};
+
+/// Looks for attacks on every `never` and `always` property, as the `attack` verb does.
+///
+/// ```
+/// let report = defeater::attack(defeater::Scenario::load("scenarios/cooling-plant.toml"));
+/// assert_eq!(report.attacks().next().unwrap().operations.len(), 3);
+/// ```
+///
+/// # Panics
+/// With the mistakes, if the scenario has any. [`AttackReport::new`] returns them instead.
+#[track_caller]
+pub fn attack(scenario: Scenario) -> AttackReport {
+    Error::or_panic(
+        scenario.build().map_err(Error::from).and_then(|program| AttackReport::new(program, None, &Bounds::default())),
+    )
+}
+
+/// What a search for attacks found. It prints as the `attack` verb does.
+#[must_use = "call `assert_passes`, or look at its attacks"]
+pub struct AttackReport {
+    pub(crate) program: Program,
+    /// The properties that were attacked, by position.
+    pub(crate) targets: Vec<usize>,
+    pub(crate) search: Attacks,
+    pub(crate) accepted: Accepted,
+}
+
+/// One way to break a property.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Attack {
+    /// The property, with `-undetected` after it if it has a shorter attack that is detected.
+    pub name: String,
+    /// The property.
+    pub property: String,
+    /// What the intruder does, in order.
+    pub operations: Vec<Operation>,
+    /// Whether the alarm is true at some point up to and including the violation.
+    pub detected: bool,
+    /// When the property fails.
+    pub time: Duration,
+    /// Whether it is known and lived with.
+    pub accepted: bool,
+}
+
+impl AttackReport {
+    /// Attacks one `property` of a program or else all that can be, and reads its accepted attacks.
+    pub fn new(program: Program, property: Option<&str>, bounds: &Bounds) -> Result<Self, Error> {
+        let accepted = Accepted::load(&Accepted::path_for(&program))?;
+        let all = || (0..program.properties.len()).filter(|&at| is_target(&program.properties[at]));
+        let targets: Vec<_> =
+            all().filter(|&at| property.is_none_or(|name| program.properties[at].name == name)).collect();
+        if targets.is_empty() {
+            let file = Position {
+                file: program.path().map(|path| path.display().to_string()).unwrap_or_default(),
+                ..Position::default()
+            };
+            return Err(match property.filter(|_| all().next().is_some()) {
+                Some(name) => {
+                    let help = did_you_mean(name, all().map(|at| program.properties[at].name.as_str()));
+                    Error::at(file, format_args!("there is no `never` or `always` property `{name}`"), help)
+                }
+                None => Error::at(
+                    file,
+                    "there is nothing to attack",
+                    "under `[properties]`, add one such as `safe = { never = \"…\" }`",
+                ),
+            });
+        }
+        Ok(Self { search: Attacks::search(&program, &targets, bounds), program, targets, accepted })
+    }
+
+    /// For each property that can be broken a shortest attack, and then a shortest undetected one if that differs.
+    pub fn attacks(&self) -> impl Iterator<Item = Attack> {
+        self.search.found.iter().map(|attack| self.summary(attack))
+    }
+
+    pub(crate) fn summary(&self, attack: &defeater_search::Attack) -> Attack {
+        let (property, detected) = (self.program.properties[attack.property].name.clone(), attack.is_detected());
+        let is_second =
+            !detected && self.search.found.iter().any(|other| other.property == attack.property && other.is_detected());
+        let operations: Vec<_> = attack.operations().map(|(_, done)| done.operation).collect();
+        let accepted =
+            self.accepted.allows(&KnownAttack { property: property.clone(), operations: operations.len(), detected });
+        let name = format!("{property}{}", if is_second { "-undetected" } else { "" });
+        Attack { name, property, operations, detected, time: attack.run.outcome.time, accepted }
+    }
+
+    /// Whether every attack that is not listed is sure not to exist within the budget.
+    pub fn is_complete(&self) -> bool {
+        self.search.is_complete()
+    }
+
+    pub(crate) fn reasons(&self) -> Vec<String> {
+        report::limits::reasons(
+            self.program.schema(),
+            self.search.effort,
+            self.search.stop.as_ref(),
+            &self.search.inexact,
+        )
+    }
+
+    /// The smallest sets of measures that leave no attack, each in words.
+    pub fn defences(&self) -> Vec<String> {
+        let smallest = self.search.defences.iter().flat_map(|defences| &defences.smallest);
+        smallest.map(|defence| report::attack::defence_in_words(self.program.schema(), defence)).collect()
+    }
+
+    /// The program that was attacked.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Saves each attack as a trace in `folder`, for [`Runner::replay`](crate::Runner::replay), and gives the files in order.
+    pub fn save(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>, Error> {
+        std::fs::create_dir_all(&folder).map_err(|error| Error::unwritable(folder.as_ref(), error))?;
+        let mut paths = Vec::new();
+        for (attack, Attack { name, .. }) in self.search.found.iter().zip(self.attacks()) {
+            let stem = name.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
+            let mut names =
+                std::iter::once(format!("{stem}.trace")).chain((2..).map(|number| format!("{stem}-{number}.trace")));
+            let path = names
+                .find_map(|name| Some(folder.as_ref().join(name)).filter(|path| !paths.contains(path)))
+                .expect("the numbers have no end");
+            save_run(&path, &self.program, &attack.run.events)?;
+            paths.push(path);
+        }
+        Ok(paths)
+    }
+
+    /// Whether the search was complete, and every attack is accepted.
+    pub fn passes(&self) -> bool {
+        self.is_complete() && self.attacks().all(|attack| attack.accepted)
+    }
+
+    /// Fails the calling test with the report, unless it [`passes`](Self::passes).
+    #[track_caller]
+    pub fn assert_passes(&self) {
+        assert!(self.passes(), "\n{self}");
+    }
+}
+
+impl fmt::Display for AttackReport {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let advice = report::attack::Advice { replay: &|_| None, conclusion: "", all: false };
+        out.write_str(&Page::plain(|page| report::attack::text(page, self, &advice)))
+    }
+}

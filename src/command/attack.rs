@@ -1,0 +1,78 @@
+//! `attack`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::waiting::SearchLimits;
+use super::{Session, Status, Subject, command_line};
+use crate::accepted::{Accepted, KnownAttack};
+use crate::report::attack::Advice;
+use crate::{AttackReport, Error, report};
+
+#[derive(Args)]
+pub struct Attack {
+    #[command(flatten)]
+    subject: Subject,
+    /// Attack only this property
+    #[arg(long, value_name = "NAME")]
+    property: Option<String>,
+    /// The most operations, in place of the scenario's budget
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(defeater_behaviours::MOST_OPERATIONS)))]
+    budget: Option<u32>,
+    /// Save each attack as a trace in this folder
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
+    /// Record today's attacks beside the scenario, so that only new or shorter ones fail
+    #[arg(long)]
+    accept: bool,
+    /// Show every line of each time line
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    limits: SearchLimits,
+}
+
+impl Attack {
+    pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        let mut program = session.program(&self.subject)?;
+        program.intruder.budget = self.budget.unwrap_or(program.intruder.budget);
+        self.save
+            .iter()
+            .try_for_each(|folder| std::fs::create_dir_all(folder).map_err(|error| Error::unwritable(folder, error)))?;
+        let mut report =
+            self.limits.search(|bounds| AttackReport::new(program, self.property.as_deref(), bounds))??;
+        let saved = self.save.as_ref().map(|folder| report.save(folder)).transpose()?.unwrap_or_default();
+        let path = Accepted::path_for(&report.program);
+        if self.accept && (report.attacks().next().is_some() || path.exists()) {
+            // What is not found with other params, or within a limit, may well still be there.
+            let prune =
+                self.subject.set.is_empty() && self.property.is_none() && self.budget.is_none() && report.is_complete();
+            let known = |attack: crate::Attack| KnownAttack {
+                property: attack.property,
+                operations: attack.operations.len(),
+                detected: attack.detected,
+            };
+            report.accepted = report.accepted.save(&path, &report.attacks().map(known).collect::<Vec<_>>(), prune)?;
+        }
+
+        let replay = |name: &str| {
+            let trace = saved.get(report.attacks().position(|attack| attack.name == name)?)?.display().to_string();
+            Some(command_line(
+                ["run".into()].into_iter().chain(self.subject.arguments()).chain(["--replay".into(), trace]),
+            ))
+        };
+        let conclusion = if saved.is_empty() {
+            " To replay them, add --save FOLDER; to live with them, --accept."
+        } else {
+            " To live with them, add --accept."
+        };
+        let advice = Advice { replay: &replay, conclusion, all: self.all };
+        if session.json {
+            report::attack::json(session.out, &report, &advice)?;
+        } else {
+            report::attack::text(&mut session.page(), &report, &advice)?;
+        }
+        Ok(Status::of(report.attacks().any(|attack| !attack.accepted), !report.is_complete()))
+    }
+}

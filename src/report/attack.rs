@@ -1,0 +1,258 @@
+//! The report of `attack`.
+
+use std::io::Write;
+use std::time::Duration;
+
+use defeater_capture::{AgentId, Event, Meddler, Meddling, Members, Operation, Schema, Target};
+use defeater_search::{Attack, Defence, Power, Reach};
+use serde::Serialize;
+
+use super::incident::Incident;
+use super::json::{Json, Object, object};
+use super::limits;
+use super::page::{BOLD, FAINT, Page, WARNING, style_of};
+use super::words::{self, count};
+use crate::{AttackReport, Error};
+
+/// What the reader should do next, which differs between the command and a Rust test.
+pub struct Advice<'a> {
+    /// How to make the attack of this name again.
+    pub replay: &'a dyn Fn(&str) -> Option<String>,
+    pub conclusion: &'a str,
+    pub all: bool,
+}
+
+pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(), Error> {
+    let (program, attacks) = (&report.program, &report.search);
+    let (schema, budget) = (program.schema(), count(program.intruder.budget, "operation"));
+    page.title(&schema.name, &program.about)?;
+    let own: Vec<_> = attacks.powers.iter().copied().filter(|power| power.by == Meddler::Intruder).collect();
+    let powers = own.chunk_by(|one, other| one.reach == other.reach).map(|there| {
+        format!(
+            "{} {}",
+            there.iter().map(|power| power.operation.to_string()).collect::<Vec<_>>().join(", "),
+            place(schema, there[0].reach)
+        )
+    });
+    let powers = if own.is_empty() {
+        "none".into()
+    } else {
+        format!("up to {budget}: {}", powers.collect::<Vec<_>>().join("; "))
+    };
+    page.paragraph(FAINT, "intruder  ", powers)?;
+    page.paragraph(FAINT, "assuming  ", limits::assumptions(program).join("; "))?;
+    let guided = if attacks.guided_runs > 0 {
+        format!(", and then {}", count(attacks.guided_runs, "guided random run"))
+    } else {
+        String::new()
+    };
+    page.paragraph(FAINT, "searched  ", format_args!("{}{guided}", count(attacks.effort.states, "state")))?;
+    for reason in report.reasons() {
+        page.paragraph(WARNING, "incomplete: ", reason)?;
+    }
+
+    for &target in &report.targets {
+        let (name, own) =
+            (&program.properties[target].name, || attacks.found.iter().filter(|attack| attack.property == target));
+        own().try_for_each(|attack| incident(page, report, attack, advice))?;
+        let sort = match own().next_back() {
+            Some(last) if !last.is_detected() => continue,
+            Some(_) => "undetected attack",
+            None => "attack",
+        };
+        page.line("")?;
+        page.styled(BOLD, name)?.line(
+            match (attacks.is_complete(), attacks.inexact.is_empty(), attacks.effort.operations) {
+                (true, ..) => format!(": no {sort} within {budget}"),
+                (_, true, cleared @ 1..) => format!(
+                    ": undecided; no {sort} was found, and there is none of fewer than {}",
+                    count(cleared, "operation")
+                ),
+                _ => format!(": undecided; no {sort} was found"),
+            },
+        )?;
+    }
+    match attacks.alarm {
+        Some(0) => page.paragraph(WARNING, "warning: ", "the alarm can go off with no intruder.")?,
+        Some(fewest) if attacks.found.is_empty() => {
+            page.line(format_args!("The intruder can set off the alarm, with {}.", count(fewest, "operation")))?
+        }
+        _ => {}
+    }
+    defences(page, report)?;
+    page.line("")?;
+    let new = report.attacks().filter(|attack| !attack.accepted).count();
+    page.styled(
+        BOLD,
+        match (attacks.found.len(), new) {
+            (0, _) if attacks.is_complete() => "No attack.".into(),
+            (0, _) => "Undecided.".into(),
+            (all, 0) => format!("{}, none of them new.", count(all, "attack")),
+            (all, new) => format!("{}, {new} new.", count(all, "attack")),
+        },
+    )?;
+    Ok(page.line(if new > 0 { advice.conclusion } else { "" })?)
+}
+
+fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &Advice) -> Result<(), Error> {
+    let (summary, outcome) = (report.summary(attack), &attack.run.outcome);
+    let how = match summary.operations.len() {
+        0 => "fails with no intruder".into(),
+        operations => format!("is broken by {}", count(operations, "operation")),
+    };
+    let noticed = match (summary.detected, &report.program.intruder.alarm) {
+        (true, _) => ", and the alarm goes off",
+        (false, Some(_)) => ", with no alarm",
+        (false, None) => "",
+    };
+    page.line("")?;
+    page.styled(style_of(outcome.verdict()), &summary.property)?.styled(BOLD, format_args!(" {how}{noticed}"))?;
+    let remarks = [(!attack.is_shortest, " (there may be a shorter attack)"), (summary.accepted, " (accepted)")];
+    page.styled(
+        FAINT,
+        remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect::<String>(),
+    )?
+    .line("")?;
+    Incident::of(&report.program, &attack.run.events).print(page, advice.all)?;
+    let since = first_operation(attack)
+        .map(|first| format!(", {} after the first operation", words::time(outcome.time - first)));
+    let warning = outcome.alarm().map(|alarm| format!(" and {} after the alarm", words::time(outcome.time - alarm)));
+    page.paragraph(
+        FAINT,
+        "  damage   ",
+        format_args!("at {}{}{}", words::time(outcome.time), since.unwrap_or_default(), warning.unwrap_or_default()),
+    )?;
+    page.styled(FAINT, "  verdict  ")?.styled(style_of(outcome.verdict()), words::label(outcome.cause()))?.line("")?;
+    Ok((advice.replay)(&summary.name).map_or(Ok(()), |replay| page.styled(FAINT, "  replay   ")?.line(replay))?)
+}
+
+fn first_operation(attack: &Attack) -> Option<Duration> {
+    attack.operations().next().map(|(event, _)| event.time())
+}
+
+fn defences(page: &mut Page, report: &AttackReport) -> Result<(), Error> {
+    let Some(defences) = &report.search.defences else { return Ok(()) };
+    page.line("")?;
+    page.styled(BOLD, "Defences")?.line(match defences.smallest.len() {
+        0 => ": none was proved within the limits.",
+        1 => ": with this, the intruder has no attack within its budget.",
+        _ => ": with any one of these, the intruder has no attack within its budget.",
+    })?;
+    for (number, defence) in (1..).zip(&defences.smallest) {
+        page.paragraph(FAINT, &format!("  {number:>2}  "), defence_in_words(report.program.schema(), defence))?;
+    }
+    if !defences.is_complete && !defences.smallest.is_empty() {
+        page.line("  There may be others as small.")?;
+    }
+    Ok(())
+}
+
+pub fn defence_in_words(schema: &Schema, defence: &Defence) -> String {
+    let mut closes = defence.closes.clone();
+    closes.sort_by_key(|power| {
+        (defence.closes.iter().position(|other| other.reach == power.reach), remedy(power.operation))
+    });
+    let measures = closes
+        .chunk_by(|one, other| (one.reach, remedy(one.operation)) == (other.reach, remedy(other.operation)))
+        .map(|alike| {
+            let stopped: Vec<_> = alike.iter().map(|power| power.operation.to_string()).collect();
+            format!(
+                "{} {} (stops {})",
+                remedy(alike[0].operation),
+                place(schema, alike[0].reach),
+                stopped.join(" and ")
+            )
+        });
+    measures.collect::<Vec<_>>().join(", and ")
+}
+
+fn remedy(operation: Operation) -> &'static str {
+    match operation {
+        Operation::Tamper | Operation::Forge => "signing",
+        Operation::Replay | Operation::Duplicate => "freshness",
+        Operation::Drop | Operation::Delay => "assured delivery",
+        Operation::Spoof | Operation::Hijack => "shielding",
+    }
+}
+
+/// The two ends of a power: a sensor's are the input and its agent.
+fn ends(schema: &Schema, reach: Reach) -> [String; 2] {
+    let name = |agents: Members| {
+        let first = AgentId(agents.first);
+        if agents == schema.outline(first).members {
+            schema.outline(first).name.to_string()
+        } else {
+            schema.agent_name(first).into()
+        }
+    };
+    match reach {
+        Reach::Link(from, to) => [name(from), name(to)],
+        Reach::Sensor(agents, input) => [schema.outline(AgentId(agents.first))[input].name.to_string(), name(agents)],
+    }
+}
+
+fn place(schema: &Schema, reach: Reach) -> String {
+    match (reach, ends(schema, reach)) {
+        (Reach::Link(..), [from, to]) => format!("on {from} → {to}"),
+        (Reach::Sensor(..), [input, agent]) => format!("at {agent}.{input}"),
+    }
+}
+
+pub fn json(out: &mut dyn Write, report: &AttackReport, advice: &Advice) -> Result<(), Error> {
+    let (program, attacks, schema) = (&report.program, &report.search, report.program.schema());
+    let attack = |attack| {
+        let (summary, Attack { run, is_shortest, .. }) = (report.summary(attack), attack);
+        let incident = Incident::of(program, &run.events);
+        object! {
+            replay: (advice.replay)(&summary.name),
+            property: summary.property,
+            name: summary.name,
+            operations: attack.operations().map(|(event, done)| operation_json(schema, event, done)).collect::<Vec<_>>(),
+            detected: summary.detected,
+            shortest: is_shortest,
+            accepted: summary.accepted,
+            seconds: run.outcome.time.as_secs_f64(),
+            seconds_to_damage: first_operation(attack).map(|first| (run.outcome.time - first).as_secs_f64()),
+            verdict: run.outcome.verdict(),
+            cause: run.outcome.cause(),
+            timeline: incident.timeline_json(),
+            beliefs: incident.beliefs_json(),
+        }
+    };
+    let closed = |power: &Power| {
+        let [from, to] = ends(schema, power.reach);
+        object! { op: power.operation, from: from, to: to, by: remedy(power.operation) }
+    };
+    let defences = attacks.defences.iter().flat_map(|defences| &defences.smallest);
+    let document = object! {
+        name: &schema.name,
+        budget: program.intruder.budget,
+        properties: report.targets.iter().map(|&target| &program.properties[target].name).collect::<Vec<_>>(),
+        attacks: attacks.found.iter().map(attack).collect::<Vec<_>>(),
+        complete: attacks.is_complete(),
+        incomplete: report.reasons(),
+        defences: defences.map(|defence| defence.closes.iter().map(closed).collect::<Vec<_>>()).collect::<Vec<_>>(),
+        alarm: attacks.alarm,
+        states: attacks.effort.states,
+        guided_runs: attacks.guided_runs,
+        assumptions: limits::assumptions(program),
+    };
+    Ok(serde_json::to_writer(out, &document)?)
+}
+
+fn operation_json<'a>(schema: &'a Schema, event: &'a Event, done: &'a Meddling) -> impl Serialize + 'a {
+    let (from, message) = match &done.target {
+        Target::Message(_, message) => (schema.agent_name(message.from), Some(message)),
+        Target::Input(input, _) => (schema.outline(event.agent)[*input].name.as_str().into(), None),
+    };
+    let fields =
+        move || message.into_iter().flat_map(|message| schema[message.kind].fields.iter().zip(&message.fields));
+    object! {
+        op: done.operation,
+        from: from,
+        to: schema.agent_name(event.agent),
+        seconds: event.time().as_secs_f64(),
+        message: message.map(|message| &schema[message.kind].name),
+        fields: Object(move || fields().map(|(field, value)| (&field.name, Json(schema, value)))),
+    }
+}

@@ -1,0 +1,88 @@
+//! What a search assumed, and why it may not have seen everything.
+
+use bytesize::ByteSize;
+use defeater_behaviours::{Machine, Program, Verb};
+use defeater_capture::Schema;
+use defeater_search::{Effort, Growth, Inexact, Stop};
+
+use super::words::count;
+
+/// A sentence for each reason that a search is incomplete.
+pub fn reasons(schema: &Schema, effort: Effort, stop: Option<&Stop>, inexact: &[Inexact]) -> Vec<String> {
+    let stopped = stop.map(|stop| match stop {
+        Stop::Memory(growth) => format!(
+            "The search stopped at its memory limit, holding {} (see --max-memory).{}",
+            ByteSize(effort.bytes),
+            blame(schema, growth)
+        ),
+        Stop::States(growth) => {
+            format!("The search stopped at its limit of states (see --max-states).{}", blame(schema, growth))
+        }
+        Stop::Interrupted => "The search was interrupted.".into(),
+    });
+    let sampled = inexact.iter().map(|inexact| {
+        let name = match *inexact {
+            Inexact::Belief(role, belief) => format!("{}.{}", schema.outlines[role].name, schema.outlines[role][belief].name),
+            Inexact::Field(kind, field) => format!("{}.{}", schema[kind].name, schema[kind].fields[field].name),
+            Inexact::Latency(from, to) => {
+                let [from, to] = [from, to].map(|agent| schema.agent_name(agent));
+                return format!("The latency from {from} to {to} was tried only at the ends of its range; round the durations, or narrow it.");
+            }
+        };
+        format!("Only some values of `{name}` were tried, since too many of them differ in what they lead to; narrow its type.")
+    });
+    stopped.into_iter().chain(sampled).collect()
+}
+
+fn blame(schema: &Schema, growth: &Option<Growth>) -> String {
+    match *growth {
+        Some(Growth::Belief(agent, belief, values)) => {
+            format!(
+                " `{}.{}` keeps growing: it has had at least {values} values.",
+                schema.agent_name(agent),
+                schema.outline(agent)[belief].name
+            )
+        }
+        Some(Growth::Field(kind, field, values)) => {
+            format!(
+                " `{}.{}` keeps growing: it has had at least {values} values.",
+                schema[kind].name, schema[kind].fields[field].name
+            )
+        }
+        Some(Growth::Queue(kind, from, to, length)) => {
+            let [from, to] = [from, to].map(|agent| schema.agent_name(agent));
+            format!(
+                " The queue of `{}` from {from} to {to} keeps growing: it has held {}.",
+                schema[kind].name,
+                count(length, "message")
+            )
+        }
+        None => String::new(),
+    }
+}
+
+/// What an answer rests on.
+pub fn assumptions(program: &Program) -> Vec<String> {
+    let (system, network) = (&program.system, &program.system.network);
+    let has_latency = network.links.iter().any(|link| !link.latency[1].is_zero());
+    let is_told =
+        system.schema.outlines.iter().flat_map(|outline| &outline.beliefs).any(|belief| belief.kind.is_told());
+    let has_tasks =
+        system.behaviours.iter().flat_map(Machine::actions).any(|action| matches!(action.verb, Verb::Launch(..)));
+    let can_fault = network.faults > 0 && network.links.iter().any(|link| !link.can.is_empty());
+    let all = [
+        (true, if has_latency { "messages take the latencies given" } else { "delivery is instant" }.into()),
+        (can_fault, format!("the network has at most {}", count(network.faults, "fault"))),
+        (network.links.iter().any(|link| link.loss_per_billion > 0), "a lossy link may lose any message".into()),
+        (system.script.is_some(), "the script is followed".into()),
+        (
+            is_told,
+            format!(
+                "facts and inputs{} have any true value",
+                if system.script.is_some() { " that it never tells" } else { "" }
+            ),
+        ),
+        (has_tasks, "tasks succeed at once, with any result".into()),
+    ];
+    all.into_iter().filter(|(applies, _)| *applies).map(|(_, assumption)| assumption).collect()
+}
