@@ -156,7 +156,7 @@ impl AttackReport {
 
 impl fmt::Display for AttackReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let advice = report::attack::Advice { replay: &|_| None, conclusion: "", all: false };
+        let advice = report::attack::Advice { replays: &[], conclusion: "", all: false };
         out.write_str(&Page::plain(|page| report::attack::text(page, self, &advice)))
     }
 }

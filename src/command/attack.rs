@@ -56,18 +56,16 @@ impl Attack {
             report.accepted = report.accepted.save(&path, &report.attacks().map(known).collect::<Vec<_>>(), prune)?;
         }
 
-        let replay = |name: &str| {
-            let trace = saved.get(report.attacks().position(|attack| attack.name == name)?)?.display().to_string();
-            Some(command_line(
-                ["run".into()].into_iter().chain(self.subject.arguments()).chain(["--replay".into(), trace]),
-            ))
+        let replay = |trace: &PathBuf| {
+            let option = ["--replay".into(), trace.display().to_string()];
+            command_line(["run".into()].into_iter().chain(self.subject.arguments()).chain(option))
         };
         let conclusion = if saved.is_empty() {
             " To replay them, add --save FOLDER; to live with them, --accept."
         } else {
             " To live with them, add --accept."
         };
-        let advice = Advice { replay: &replay, conclusion, all: self.all };
+        let advice = Advice { replays: &saved.iter().map(replay).collect::<Vec<_>>(), conclusion, all: self.all };
         if session.json {
             report::attack::json(session.out, &report, &advice)?;
         } else {

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{PathBuf, absolute};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -66,13 +66,18 @@ impl Query {
         };
         let rules = std::fs::read_to_string(&self.rules).map_err(unreadable)?;
         let rules = rules.trim_start_matches('\u{feff}');
+        if rules.contains('\0') {
+            return Err(Error::in_file(&self.rules, "this file holds a NUL character", "save it as UTF-8 text"));
+        }
         if self.in_child {
             return self.solve(rules);
         }
         open_trace(&self.trace)?.1.try_for_each(|event| event.map(drop))?;
         let child = Command::new(std::env::current_exe()?)
             .args(["query", "--in-child"])
-            .args(self.arguments())
+            .args(self.arguments()?)
+            // `#include` looks here.
+            .current_dir(absolute(&self.rules)?.parent().expect("a file is in a folder"))
             .stdin(Stdio::null())
             .output()?;
         let (mut answers, mut end, complaints) = (Vec::new(), None, String::from_utf8_lossy(&child.stderr));
@@ -106,18 +111,13 @@ impl Query {
         Ok(Status::of(false, limit.is_some()))
     }
 
-    fn arguments(&self) -> Vec<std::ffi::OsString> {
+    fn arguments(&self) -> io::Result<Vec<std::ffi::OsString>> {
         let limits =
             [format!("--max-time={}ms", self.max_time.as_millis()), format!("--max-memory={}", self.max_memory.0)];
         let options =
             std::iter::once(format!("--answers={}", self.answers)).chain(self.verdicts.then(|| "--verdicts".into()));
-        limits
-            .into_iter()
-            .chain(options)
-            .chain(["--".into()])
-            .map(Into::into)
-            .chain([&self.trace, &self.rules].map(Into::into))
-            .collect()
+        let files = [absolute(&self.trace)?, absolute(&self.rules)?].map(Into::into);
+        Ok(limits.into_iter().chain(options).map(Into::into).chain(files).collect())
     }
 
     fn print(
@@ -169,10 +169,16 @@ impl Query {
             excerpt: excerpt.into(),
             marked: 0..excerpt.chars().count(),
         };
+        let remedies = [
+            ("unsafe", "give each variable a value by an atom with no `not`; `defeater facts` prints those of a trace"),
+            ("could not be opened", "a file to `#include` is looked for beside the rules"),
+            ("support not available", "scripts are not run; say it in ASP"),
+        ];
+        let remedy = remedies.into_iter().find(|(sign, _)| message.contains(sign)).map(|(_, remedy)| remedy);
         Error::at(
             position,
             self.located(message),
-            "each rule ends with a full stop; `defeater facts` prints the facts that rules can use",
+            remedy.unwrap_or("check the spelling, and end each rule with a full stop"),
         )
     }
 
@@ -210,7 +216,7 @@ impl Query {
             atoms.retain(|atom| !given.contains(&name(atom)));
             is_wanted.then(|| say(Said::Answer(atoms, improves))).is_some()
         });
-        say(solved.inspect_err(|error| eprintln!("{error:?}")).map_or(Said::Refused, Said::Done));
+        say(solved.inspect_err(|error| eprintln!("{}", error.0)).map_or(Said::Refused, Said::Done));
         Ok(Status::NothingNew)
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use defeater_capture::{AgentId, Event, Meddler, Meddling, Members, Operation, Schema, Target};
-use defeater_search::{Attack, Defence, Power, Reach};
+use defeater_search::{Attack, Defence, Power, Reach, is_target};
 use serde::Serialize;
 
 use super::incident::Incident;
@@ -16,10 +16,16 @@ use crate::{AttackReport, Error};
 
 /// What the reader should do next, which differs between the command and a Rust test.
 pub struct Advice<'a> {
-    /// How to make the attack of this name again.
-    pub replay: &'a dyn Fn(&str) -> Option<String>,
+    /// How to make each attack again, if they have been saved.
+    pub replays: &'a [String],
     pub conclusion: &'a str,
     pub all: bool,
+}
+
+impl Advice<'_> {
+    fn replay(&self, report: &AttackReport, attack: &Attack) -> Option<&String> {
+        self.replays.get(report.search.found.element_offset(attack)?)
+    }
 }
 
 pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(), Error> {
@@ -40,7 +46,7 @@ pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(
         format!("up to {budget}: {}", powers.collect::<Vec<_>>().join("; "))
     };
     page.paragraph(FAINT, "intruder  ", powers)?;
-    page.paragraph(FAINT, "assuming  ", limits::assumptions(program).join("; "))?;
+    page.paragraph(FAINT, "assuming  ", assumptions(report).join("; "))?;
     let guided = if attacks.guided_runs > 0 {
         format!(", and then {}", count(attacks.guided_runs, "guided random run"))
     } else {
@@ -61,24 +67,19 @@ pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(
             None => "attack",
         };
         page.line("")?;
-        page.styled(BOLD, name)?.line(
-            match (attacks.is_complete(), attacks.inexact.is_empty(), attacks.effort.operations) {
-                (true, ..) => format!(": no {sort} within {budget}"),
-                (_, true, cleared @ 1..) => format!(
-                    ": undecided; no {sort} was found, and there is none of fewer than {}",
-                    count(cleared, "operation")
-                ),
-                _ => format!(": undecided; no {sort} was found"),
-            },
-        )?;
+        page.styled(BOLD, name)?.line(match (attacks.is_complete(), attacks.cleared) {
+            (true, _) => format!(": no {sort} within {budget}"),
+            (_, cleared @ 1..) => format!(
+                ": undecided; no {sort} was found, and there is none of fewer than {}",
+                count(cleared, "operation")
+            ),
+            _ => format!(": undecided; no {sort} was found"),
+        })?;
     }
-    match attacks.alarm {
-        Some(0) => page.paragraph(WARNING, "warning: ", "the alarm can go off with no intruder.")?,
-        Some(fewest) if attacks.found.is_empty() => {
-            page.line(format_args!("The intruder can set off the alarm, with {}.", count(fewest, "operation")))?
-        }
-        _ => {}
+    if let Some(fewest) = attacks.alarm.filter(|&fewest| fewest > 0 && attacks.found.is_empty()) {
+        page.line(format_args!("The intruder can set off the alarm, with {}.", count(fewest, "operation")))?;
     }
+    warnings(report).iter().try_for_each(|warning| page.paragraph(WARNING, "warning: ", warning))?;
     defences(page, report)?;
     page.line("")?;
     let new = report.attacks().filter(|attack| !attack.accepted).count();
@@ -92,6 +93,32 @@ pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(
         },
     )?;
     Ok(page.line(if new > 0 { advice.conclusion } else { "" })?)
+}
+
+fn assumptions(report: &AttackReport) -> Vec<String> {
+    let picks_its_time = |power: &Power| {
+        matches!(power.reach, Reach::Sensor(..))
+            || matches!(power.operation, Operation::Delay | Operation::Replay | Operation::Forge)
+    };
+    let mut all = limits::assumptions(&report.program, &report.search.tallies);
+    if report.search.powers.iter().any(picks_its_time) {
+        all.push("operations come only at instants at which something else happens".into());
+    }
+    all
+}
+
+fn warnings(AttackReport { program, search, .. }: &AttackReport) -> Vec<String> {
+    let idle = search.powers.iter().filter(|power| power.by == Meddler::Intruder && power.is_idle(&program.system));
+    let mut warnings: Vec<_> = idle
+        .map(|power| format!("nothing is ever sent {}, so that link is no use.", place(program.schema(), power.reach)))
+        .collect();
+    warnings.dedup();
+    warnings.extend((search.alarm == Some(0)).then(|| "the alarm can go off with no intruder.".into()));
+    let spared: Vec<_> = program.properties.iter().filter(|it| !is_target(it)).map(|it| it.name.as_str()).collect();
+    if !spared.is_empty() {
+        warnings.push(format!("only `never` and `always` properties are attacked, and so not {}.", spared.join(", ")));
+    }
+    warnings
 }
 
 fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &Advice) -> Result<(), Error> {
@@ -123,7 +150,7 @@ fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &Ad
         format_args!("at {}{}{}", words::time(outcome.time), since.unwrap_or_default(), warning.unwrap_or_default()),
     )?;
     page.styled(FAINT, "  verdict  ")?.styled(style_of(outcome.verdict()), words::label(outcome.cause()))?.line("")?;
-    Ok((advice.replay)(&summary.name).map_or(Ok(()), |replay| page.styled(FAINT, "  replay   ")?.line(replay))?)
+    Ok(advice.replay(report, attack).map_or(Ok(()), |replay| page.styled(FAINT, "  replay   ")?.line(replay))?)
 }
 
 fn first_operation(attack: &Attack) -> Option<Duration> {
@@ -149,6 +176,7 @@ fn defences(page: &mut Page, report: &AttackReport) -> Result<(), Error> {
 
 pub fn defence_in_words(schema: &Schema, defence: &Defence) -> String {
     let mut closes = defence.closes.clone();
+    closes.retain(|power| !defence.closes.iter().any(|wider| wider != power && wider.includes(power)));
     closes.sort_by_key(|power| {
         (defence.closes.iter().position(|other| other.reach == power.reach), remedy(power.operation))
     });
@@ -204,7 +232,7 @@ pub fn json(out: &mut dyn Write, report: &AttackReport, advice: &Advice) -> Resu
         let (summary, Attack { run, is_shortest, .. }) = (report.summary(attack), attack);
         let incident = Incident::of(program, &run.events);
         object! {
-            replay: (advice.replay)(&summary.name),
+            replay: advice.replay(report, attack),
             property: summary.property,
             name: summary.name,
             operations: attack.operations().map(|(event, done)| operation_json(schema, event, done)).collect::<Vec<_>>(),
@@ -235,7 +263,8 @@ pub fn json(out: &mut dyn Write, report: &AttackReport, advice: &Advice) -> Resu
         alarm: attacks.alarm,
         states: attacks.effort.states,
         guided_runs: attacks.guided_runs,
-        assumptions: limits::assumptions(program),
+        assumptions: assumptions(report),
+        warnings: warnings(report),
     };
     Ok(serde_json::to_writer(out, &document)?)
 }

@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 use defeater_behaviours::{Machine, Program, Verb};
-use defeater_capture::Schema;
+use defeater_capture::{BeliefId, Schema};
 use defeater_search::{Effort, Growth, Inexact, Stop};
 
 use super::words::count;
@@ -22,7 +22,7 @@ pub fn reasons(schema: &Schema, effort: Effort, stop: Option<&Stop>, inexact: &[
     });
     let sampled = inexact.iter().map(|inexact| {
         let name = match *inexact {
-            Inexact::Belief(role, belief) => format!("{}.{}", schema.outlines[role].name, schema.outlines[role][belief].name),
+            Inexact::Belief(role, belief) => belief_name(schema, role, belief),
             Inexact::Field(kind, field) => format!("{}.{}", schema[kind].name, schema[kind].fields[field].name),
             Inexact::Latency(from, to) => {
                 let [from, to] = [from, to].map(|agent| schema.agent_name(agent));
@@ -32,6 +32,10 @@ pub fn reasons(schema: &Schema, effort: Effort, stop: Option<&Stop>, inexact: &[
         format!("Only some values of `{name}` were tried, since too many of them differ in what they lead to; narrow its type.")
     });
     stopped.into_iter().chain(sampled).collect()
+}
+
+fn belief_name(schema: &Schema, role: usize, belief: BeliefId) -> String {
+    format!("{}.{}", schema.outlines[role].name, schema.outlines[role][belief].name)
 }
 
 fn blame(schema: &Schema, growth: &Option<Growth>) -> String {
@@ -62,7 +66,7 @@ fn blame(schema: &Schema, growth: &Option<Growth>) -> String {
 }
 
 /// What an answer rests on.
-pub fn assumptions(program: &Program) -> Vec<String> {
+pub fn assumptions(program: &Program, tallies: &[(usize, BeliefId)]) -> Vec<String> {
     let (system, network) = (&program.system, &program.system.network);
     let has_latency = network.links.iter().any(|link| !link.latency[1].is_zero());
     let is_told =
@@ -70,6 +74,7 @@ pub fn assumptions(program: &Program) -> Vec<String> {
     let has_tasks =
         system.behaviours.iter().flat_map(Machine::actions).any(|action| matches!(action.verb, Verb::Launch(..)));
     let can_fault = network.faults > 0 && network.links.iter().any(|link| !link.can.is_empty());
+    let tallies: Vec<_> = tallies.iter().map(|&(role, var)| belief_name(&system.schema, role, var)).collect();
     let all = [
         (true, if has_latency { "messages take the latencies given" } else { "delivery is instant" }.into()),
         (can_fault, format!("the network has at most {}", count(network.faults, "fault"))),
@@ -83,6 +88,7 @@ pub fn assumptions(program: &Program) -> Vec<String> {
             ),
         ),
         (has_tasks, "tasks succeed at once, with any result".into()),
+        (!tallies.is_empty(), format!("adding never overflows {}", tallies.join(" or "))),
     ];
     all.into_iter().filter(|(applies, _)| *applies).map(|(_, assumption)| assumption).collect()
 }

@@ -54,9 +54,17 @@ impl Story {
         // Clearing away a stale message is never why an agent came to a halt.
         while steps.pop_if(|last| last.decision == Some(DecisionId::STALE)).is_some() {}
         let happened = match alone {
+            Some(_) if steps.iter().any(|step| step.kinds().any(|kind| matches!(kind, EventKind::Delivered(..)))) => {
+                format!("Alone, with the test agent for its peers: {}", narrate(schema, &steps))
+            }
             Some(_) => narrate(schema, &steps),
             None => {
-                format!("{}. {}: {}", led_to_it(schema, &events), schema.agent_name(agent), narrate(schema, &steps))
+                format!(
+                    "{}. {}: {}",
+                    led_to_it(schema, &events, agent),
+                    schema.agent_name(agent),
+                    narrate(schema, &steps)
+                )
             }
         };
         let (went_wrong, culprit, repair) = match property {
@@ -80,8 +88,12 @@ impl Story {
 }
 
 /// Whose messages and failures a run of the agents together turned on.
-fn led_to_it(schema: &Schema, events: &[Event]) -> String {
+fn led_to_it(schema: &Schema, events: &[Event], victim: AgentId) -> String {
+    let has_crashed = |agent| events.iter().any(|it| it.agent == agent && matches!(it.kind, EventKind::MadeToFail(_)));
     let told = |event: &Event| match event.kind {
+        EventKind::Failed(_, ref reason) if event.agent != victim && !has_crashed(event.agent) => {
+            Some(format!("at {} {} fails: {reason}", words::time(event.time()), schema.agent_name(event.agent)))
+        }
         EventKind::Meddled(_) => Some(format!("at {} {}", words::time(event.time()), sentence(schema, event))),
         EventKind::MadeToFail(state) => Some(format!(
             "at {} {} crashes in {}",

@@ -348,3 +348,52 @@ fn bad_links_operations_and_sensors_are_refused() {
         );
     }
 }
+
+#[test]
+fn a_lie_makes_an_agent_that_waits_on_it_decide_again() {
+    let report = attack(
+        r#"
+        agents.gate.inputs = { open = "bool" }
+        agents.gate.fsm = { initial = "shut", idle = ["shut"], final = ["wide"], transitions = [{ from = "shut", to = "wide", when = "open" }] }
+        agents.sky.sequence = [{ name = "day" }, { name = "night", after = "5s" }]
+        run.script = [{ at = "0s", to = "gate", tell = { open = false } }]
+        properties.safe = { never = "gate in wide", after = "sky in night and gate in shut" }
+        intruder = { budget = 1, sensors = [{ agent = "gate", inputs = ["open"], can = ["spoof"] }] }
+        "#,
+    );
+    assert_eq!(summary(&report), json!([["safe", ["spoof"], false]]));
+}
+
+#[test]
+fn a_vast_value_that_overflows_a_var_is_an_attack_and_other_tallies_are_named() {
+    let scenario = |most: i64| {
+        format!(
+            r#"
+            messages.m = {{ x = {{ min = 0, max = {most} }} }}
+            agents.s.sequence = [{{ name = "a" }}, {{ name = "b", do = ["send m(x = 5) to r"] }}]
+            agents.r.vars = {{ sum = 0 }}
+            agents.r.fsm = {{ initial = "w", idle = ["w"], final = ["bad"], transitions = [
+              {{ from = "w", on = "m", do = ["sum = msg.x + 10"] }}, {{ from = "w", to = "bad", upon = "failed" }}] }}
+            properties.safe = {{ never = "r in bad" }}
+            intruder = {{ budget = 1, links = [{{ from = "s", to = "r", can = ["tamper"] }}] }}
+            "#
+        )
+    };
+    assert_eq!(sizes(&attack(&scenario(i64::MAX))), [(1, false)]);
+    assert!(list(&attack(&scenario(100))["assumptions"]).contains(&json!("adding never overflows r.sum")));
+}
+
+#[test]
+fn a_link_that_carries_nothing_and_a_property_that_is_spared_are_warned_of() {
+    let report = attack(
+        r#"
+        messages.go = {}
+        agents.s.sequence = [{ name = "a" }, { name = "b", do = ["send go to r"] }]
+        agents.r.sequence = [{ name = "shut" }, { name = "open", on = "go" }]
+        properties = { asked = { precedes = ["s in b", "r in open"] }, early = { never = "r in open and s in a" } }
+        intruder = { budget = 1, links = [{ from = "r", to = "s", can = ["forge", "drop"] }] }
+        "#,
+    );
+    let [link, spared] = &list(&report["warnings"])[..] else { panic!("{report}") };
+    assert!(link.to_string().contains("r → s") && spared.to_string().contains("not asked"), "{report}");
+}

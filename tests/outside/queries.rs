@@ -49,3 +49,9 @@ fn rules_that_never_end_are_stopped_at_a_limit() {
         assert!(ran.status == 3 && ran.stdout.contains(limit), "{}{}", ran.stdout, ran.stderr);
     }
 }
+
+#[test]
+fn a_misspelt_predicate_is_noted() {
+    let ran = query("x(I) :- snet(I,_,_,_,_).", "");
+    assert!(ran.stdout.contains("q.lp:1") && ran.stdout.contains("snet"), "{}", ran.stdout);
+}

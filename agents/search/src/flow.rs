@@ -17,6 +17,9 @@ const VALUE: Place = Place::Member(u32::MAX);
 /// A value that meets more conditions than this, or larger ones, has gone round a loop of arithmetic.
 const MOST_CONDITIONS: usize = 64;
 const MOST_PARTS: usize = 32;
+/// A few dozen numbers of this size can overflow when they are added.
+const VAST: u64 = 1 << 57;
+const ADDING: &[Arithmetic] = &[Arithmetic::Add, Arithmetic::Subtract];
 
 /// Something that holds a value: a belief of the agents of one outline, or a field of one kind of message.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -175,6 +178,22 @@ impl<'a> Flows<'a> {
         (0..beliefs.len()).filter(is_kept).collect()
     }
 
+    /// The vars, each with its outline, that are added to and that nothing depends on.
+    pub fn tallies(&self) -> Vec<(usize, BeliefId)> {
+        let mut tallies = IndexSet::new();
+        for (role, machine) in self.system.behaviours.iter().enumerate() {
+            for action in machine.actions().filter(|action| action.operands.iter().any(|it| does(it, ADDING))) {
+                if let Verb::Assign(var) = action.verb
+                    && matches!(machine.outline[var].ty, Type::Number(_))
+                    && !self.of(Holder::Belief(role, var)).matters()
+                {
+                    tallies.insert((role, var));
+                }
+            }
+        }
+        tallies.into_iter().collect()
+    }
+
     fn add_observed(&mut self, condition: &Expr) {
         for part in condition.parts() {
             let (Expr::Apply(Operator::BeliefOf(belief), _), Some(agents)) = (part, subject(self.system, part)) else {
@@ -240,7 +259,7 @@ impl<'a> Flows<'a> {
         for (at, expr) in action.operands.iter().enumerate().filter(|(_, expr)| expr.reads().any(|read| read == place))
         {
             let risk = machine.risks(action).find(|(risky, _)| std::ptr::eq(*risky, expr));
-            let mut conditions = ways_to_fail(expr, risk.and_then(|(_, ty)| ty));
+            let mut conditions = ways_to_fail(machine, expr, risk.and_then(|(_, ty)| ty));
             let targets = self.targets(role, action, at);
             usage.is_opaque |= match action.verb {
                 Verb::Log | Verb::Fail | Verb::Launch(..) => false,
@@ -269,14 +288,23 @@ impl<'a> Flows<'a> {
     }
 }
 
+fn does(expr: &Expr, operations: &[Arithmetic]) -> bool {
+    expr.parts().any(|part| matches!(part, Expr::Apply(Operator::Arithmetic(it), _) if operations.contains(it)))
+}
+
 /// Conditions that between them say whether `expr` can be worked out, and is then of type `ty`.
 ///
-/// Adding to a number with no range is taken never to overflow, or no tally could be forgotten.
-fn ways_to_fail(expr: &Expr, ty: Option<&Type>) -> Vec<Expr> {
+/// Adding what is not itself vast is taken never to overflow, or no tally could be forgotten.
+fn ways_to_fail(machine: &Machine, expr: &Expr, ty: Option<&Type>) -> Vec<Expr> {
     let against = |comparison, other: Value| Expr::compare(comparison, expr.clone(), Expr::Constant(other));
-    let multiplies =
-        expr.parts().any(|part| matches!(part, Expr::Apply(Operator::Arithmetic(Arithmetic::Multiply), _)));
-    let mut ways = Vec::from_iter((multiplies || expr.can_fail()).then(|| against(Comparison::Equal, Value::Whole(0))));
+    let is_vast = |place| match (place, machine.type_of(place)) {
+        (Place::Belief(var), _) if !machine.outline[var].kind.is_told() => false,
+        (_, Type::Number(range)) => range.min.unsigned_abs().max(range.max.unsigned_abs()) > VAST,
+        _ => false,
+    };
+    let may_overflow = does(expr, &[Arithmetic::Multiply]) || (does(expr, ADDING) && expr.reads().any(is_vast));
+    let mut ways =
+        Vec::from_iter((may_overflow || expr.can_fail()).then(|| against(Comparison::Equal, Value::Whole(0))));
     if let Some(Type::Number(range)) = ty {
         let [min, max, step] = [range.min, range.max, range.step].map(|units| range.value(units));
         if range.step != 1 {

@@ -3,11 +3,16 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clingo::Symbol;
-use clingo::{ClingoError, Control, Model, Part, ShowType, SolveMode, SolveResult, SolverLiteral};
+use clingo::defaults::Non;
+use clingo::{
+    ClingoError, ControlCtx, DefaultCtx, ErrorCode, GenericControl, Logger, Model, Part, ShowType, SolveMode,
+    SolveResult, SolverLiteral, Warning,
+};
 use rustc_hash::FxHashMap;
 
 /// A solve gives up after this many conflicts. Unlike a time limit, that is the same on every machine.
 const CONFLICT_LIMIT: &str = "--solve-limit=200000";
+const MOST_COMPLAINTS: u32 = 20;
 
 /// Held while a solver is made, run or dropped. clasp fills a global table of statistics with no lock
 /// (`StatisticObject::registerType`), so two solvers on two threads, as under `cargo test`, can crash.
@@ -19,12 +24,13 @@ fn take_turn() -> MutexGuard<'static, ()> {
 /// clingo ran out of memory, or refused a program.
 #[derive(Debug, thiserror::Error)]
 #[error("clingo failed: {0}")]
-pub struct SolverError(String);
+pub struct SolverError(pub String);
 
 impl From<ClingoError> for SolverError {
     fn from(error: ClingoError) -> Self {
         match error {
-            ClingoError::InternalError { code, last, .. } => Self(format!("{last} ({code:?})")),
+            ClingoError::InternalError { code: ErrorCode::BadAlloc, .. } => Self("out of memory".into()),
+            ClingoError::InternalError { last, .. } => Self(last.into()),
             other => Self(other.to_string()),
         }
     }
@@ -42,23 +48,23 @@ pub enum Search {
 }
 
 /// A ground program that can be solved many times.
-pub struct Solver {
+pub struct Solver<C: ControlCtx = DefaultCtx> {
     /// The library takes this by value for the length of a solve.
-    control: Option<Control>,
+    control: Option<GenericControl<C>>,
     literals: FxHashMap<Symbol, SolverLiteral>,
 }
 
 impl Solver {
     pub fn new(options: &[&str], programs: &[&str]) -> Solved<Self> {
-        Self::with_only(
-            ["--warn=none", CONFLICT_LIMIT].iter().chain(options).map(|option| option.to_string()).collect(),
-            programs,
-        )
+        let options = ["--warn=none", CONFLICT_LIMIT].iter().chain(options).map(|option| option.to_string());
+        Self::ground(|| clingo::control(options.collect()), programs)
     }
+}
 
-    fn with_only(options: Vec<String>, programs: &[&str]) -> Solved<Self> {
+impl<C: ControlCtx> Solver<C> {
+    fn ground(control: impl FnOnce() -> Result<GenericControl<C>, ClingoError>, programs: &[&str]) -> Solved<Self> {
         let _turn = take_turn();
-        let mut control = clingo::control(options)?;
+        let mut control = control()?;
         programs.iter().try_for_each(|program| control.add("base", &[], program))?;
         control.ground(&[Part::new("base", Vec::new())?])?;
         Ok(Self { control: Some(control), literals: FxHashMap::default() })
@@ -115,7 +121,7 @@ impl Solver {
     }
 }
 
-impl Drop for Solver {
+impl<C: ControlCtx> Drop for Solver<C> {
     fn drop(&mut self) {
         let _turn = take_turn();
         self.control = None;
@@ -150,11 +156,44 @@ pub fn answer_sets(program: &str) -> Result<Vec<Vec<String>>, SolverError> {
     if search == Search::Complete { Ok(answers) } else { Err(SolverError("the search stopped at its limit".into())) }
 }
 
+/// Has clingo's warnings printed. It must have no size, since the library takes its address and then moves it.
+struct Complaining(Non);
+
+impl Logger for Complaining {
+    fn log(&mut self, _: Warning, message: &str) {
+        eprintln!("{message}");
+    }
+}
+
+impl ControlCtx for Complaining {
+    type L = Self;
+    type P = Non;
+    type O = Non;
+    type F = Non;
+
+    fn logger(&mut self) -> (&mut Self, u32) {
+        (self, MOST_COMPLAINTS)
+    }
+
+    fn propagator(&mut self) -> (&mut Non, bool) {
+        (&mut self.0, false)
+    }
+
+    fn observer(&mut self) -> (&mut Non, bool) {
+        (&mut self.0, false)
+    }
+
+    fn function_handler(&mut self) -> &mut Non {
+        &mut self.0
+    }
+}
+
 /// Solves with no limit, and with clingo's complaints on standard error. For as long as it says so, `more` is
 /// given each answer's shown atoms, and whether that improves on the one before. Says whether there are no
 /// other answers. As with [`answer_sets`], nothing can stop it.
 pub fn solve_freely(programs: &[&str], mut more: impl FnMut(Vec<String>, bool) -> bool) -> Result<bool, SolverError> {
-    let search = Solver::with_only(vec!["--models=0".into()], programs)?.each_model(None, |model| {
+    let control = || clingo::control_with_context(vec!["--models=0".into()], Complaining(Non));
+    let search = Solver::ground(control, programs)?.each_model(None, |model| {
         let mut atoms = model.symbols(ShowType::SHOWN)?;
         atoms.sort_by(|one, other| one.partial_cmp(other).unwrap_or(std::cmp::Ordering::Equal));
         Ok(more(atoms.iter().map(Symbol::to_string).collect(), !model.cost()?.is_empty()))

@@ -7,7 +7,7 @@ use defeater_capture::{AgentId, BeliefKind, DecisionId, Ending, EventKind, Messa
 use super::turns::Chance;
 use super::{Container, Progress};
 use crate::post::Letter;
-use crate::{Behaviour, Move, Stimulus, Turn};
+use crate::{Behaviour, Lies, Move, Stimulus, Turn};
 
 impl<B: Behaviour> Container<B> {
     /// When the plot's next move or its end is, if either is still to come.
@@ -58,7 +58,7 @@ impl<B: Behaviour> Container<B> {
 
     fn take_plotted_turn(&mut self, Turn { agent, stimulus, lies }: &Turn) -> bool {
         let (slot, mut stimulus) = (self.placement.home(*agent).1, stimulus.clone());
-        let Some((message_id, base_ns)) = self.trigger(slot, &mut stimulus) else { return false };
+        let Some((message_id, base_ns)) = self.trigger(slot, &mut stimulus, lies) else { return false };
         let outline = self.system.schema.outline(*agent);
         for (fact, value) in stimulus.told.iter().filter(|(belief, _)| outline[*belief].kind == BeliefKind::Fact) {
             if self.world.value(*agent, *fact).is_none() {
@@ -73,7 +73,7 @@ impl<B: Behaviour> Container<B> {
     }
 
     /// Spends what brings the decision about. Gives the id of its message, and the time from which its timers count.
-    fn trigger(&mut self, slot: usize, stimulus: &mut Stimulus) -> Option<(MessageId, u64)> {
+    fn trigger(&mut self, slot: usize, stimulus: &mut Stimulus, lies: &Lies) -> Option<(MessageId, u64)> {
         let (now_ns, offer, resident) = (self.recorder.time_ns(), stimulus.offer, &self.residents[slot]);
         let (me, behaviour) = (resident.agent.id, resident.agent.behaviour(&self.system));
         let at_once = (MessageId(0), now_ns);
@@ -87,6 +87,11 @@ impl<B: Behaviour> Container<B> {
         }
         if let Some(news) = self.next_news(slot) {
             return (news.offer == offer).then_some(at_once);
+        }
+        // A lie is a change of its input, so an agent that waits on that input decides again.
+        let (behaviour, state) = (self.system.behaviour(me), &self.residents[slot].agent.state);
+        if lies.iter().any(|&(_, input, _)| behaviour.reconsiders(state, input).contains(&offer)) {
+            return Some(at_once);
         }
         let Some(from) = stimulus.message.as_ref().map(|message| message.from) else {
             let armed = &mut self.residents[slot].armed;

@@ -57,9 +57,7 @@ pub fn go_on(program: &Program, targets: &[usize], attacks: &mut Attacks, bounds
         };
         if let Some(run) = is_wanted.then(|| breeder.breed(&mut goes_on)).flatten() {
             let mut attack = Attack { property, run, is_shortest: false };
-            // The search has been through all that takes fewer operations than it had come to.
-            attack.is_shortest =
-                attacks.inexact.is_empty() && attack.operations().count() as u32 <= attacks.effort.operations;
+            attack.is_shortest = attack.operations().count() as u32 <= attacks.cleared;
             attacks
                 .found
                 .retain(|other| other.property != property || other.operations().count() < attack.operations().count());

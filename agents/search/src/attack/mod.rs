@@ -4,7 +4,7 @@ mod defence;
 mod guided;
 
 use defeater_behaviours::{CheckedProperty, Pattern, Program};
-use defeater_capture::{Ending, Event, EventKind, Meddler, Meddling, Operation, Target};
+use defeater_capture::{BeliefId, Ending, Event, EventKind, Meddler, Meddling, Operation, Target};
 use rustc_hash::FxHashSet;
 
 pub use defence::{Defence, Defences};
@@ -63,6 +63,10 @@ pub struct Attacks {
     pub stop: Option<Stop>,
     /// What it tried only some values of.
     pub inexact: Vec<Inexact>,
+    /// It has been through every run with fewer operations than this.
+    pub cleared: u32,
+    /// The vars, each with its outline, that it left out and took never to overflow.
+    pub tallies: Vec<(usize, BeliefId)>,
     /// How many random runs were made, because of either.
     pub guided_runs: u64,
     /// What would stop the attacks. They are worked out only after a complete search that found some.
@@ -101,7 +105,7 @@ impl Attacks {
         for ((&property, any), unnoticed) in targets.iter().zip(&hunt.any).zip(&hunt.unnoticed) {
             let noticed =
                 any.filter(|(_, rank)| unnoticed.is_none_or(|(_, other)| other.operations() > rank.operations()));
-            for (node, _) in noticed.into_iter().chain(*unnoticed) {
+            for (node, rank) in noticed.into_iter().chain(*unnoticed) {
                 let mut plot = search.plot_to(&mut space, node, None);
                 plot.end = Some((plot.moves.last().map_or(0, |(at_ns, _)| *at_ns), Ending::CutOff));
                 let run = Stage::ending_at(program, property).perform(plot, 0, None);
@@ -110,14 +114,25 @@ impl Attacks {
                     Ending::Shown,
                     "the agents did not do what they did in the search; are their closures pure?"
                 );
-                found.push(Attack { property, run, is_shortest: space.inexact.is_empty() });
+                found.push(Attack { property, run, is_shortest: rank.operations() <= space.exact_below });
             }
         }
         let Search { effort, stop, store } = search;
         drop(store);
         let (powers, inexact) = (space.powers.clone(), space.inexact.iter().cloned().collect());
-        let mut attacks =
-            Self { found, powers, alarm: hunt.alarm, effort, stop, inexact, guided_runs: 0, defences: None };
+        let (cleared, tallies) = (effort.operations.min(space.exact_below), space.tallies());
+        let mut attacks = Self {
+            found,
+            powers,
+            alarm: hunt.alarm,
+            effort,
+            stop,
+            inexact,
+            cleared,
+            tallies,
+            guided_runs: 0,
+            defences: None,
+        };
         if attacks.is_complete() {
             attacks.defences = Defences::find(&mut space, targets, &attacks.found, bounds);
         } else if attacks.stop != Some(Stop::Interrupted) {

@@ -13,7 +13,7 @@ use super::odometer::Odometer;
 use super::reaction::{Context, Deed, Outcome, Outcomes, Prompt};
 use super::snapshot::{Letter, Timer};
 use super::tables::{Alarm, Post, Surroundings};
-use super::{Edge, Snapshot, Space, Tape};
+use super::{Edge, Inexact, Snapshot, Space, Tape};
 
 /// A step opens fewer conversations than this. Each is given a run of numbers that nothing else holds.
 const CONVERSATIONS_PER_STEP: u64 = 1024;
@@ -108,6 +108,11 @@ impl<'s, 'a> Advance<'s, 'a> {
         by
     }
 
+    pub fn note_inexact(&mut self, inexact: Inexact) {
+        self.space.inexact.insert(inexact);
+        self.space.exact_below = self.space.exact_below.min(self.spent + self.edge.operations);
+    }
+
     fn surroundings(&self) -> &Surroundings {
         self.changed.as_deref().unwrap_or(&self.space.tables.surroundings[self.at.surroundings as usize])
     }
@@ -147,8 +152,8 @@ impl<'s, 'a> Advance<'s, 'a> {
             Some(plain) => (plain.clone(), 0),
             None => self.outcomes(agent, reaction, news),
         };
-        self.space.inexact.extend(outcomes.sampled.clone());
-        let outcome = self.choose_among(&outcomes.all);
+        outcomes.sampled.iter().for_each(|sampled| self.note_inexact(sampled.clone()));
+        let Some(outcome) = self.choose_among(&outcomes.all) else { return };
         self.at.locals[agent.index()] = outcome.local;
         self.edge.fired = self.edge.fired.or(outcome.fired.map(|default| (agent, default)));
         for (fact, value) in &outcome.facts {
@@ -176,17 +181,18 @@ impl<'s, 'a> Advance<'s, 'a> {
         }
     }
 
+    /// There is none only where the step needs a lie that the intruder cannot tell.
     #[inline]
-    fn choose_among<'o>(&mut self, outcomes: &'o [Outcome]) -> &'o Outcome {
+    fn choose_among<'o>(&mut self, outcomes: &'o [Outcome]) -> Option<&'o Outcome> {
         if outcomes.last().is_some_and(|last| last.powers.is_empty()) {
-            return &outcomes[self.odometer.choose(outcomes.len())];
+            return outcomes.get(self.odometer.choose(outcomes.len()));
         }
         let is_affordable = |outcome: &&Outcome| {
             let spent = self.spent + self.edge.operations;
             outcome.powers.iter().zip(spent..).all(|(&(power, _), spent)| self.space.affords(power, 0, spent))
         };
         let affordable: Vec<_> = outcomes.iter().filter(is_affordable).collect();
-        affordable[self.odometer.choose(affordable.len())]
+        affordable.get(self.odometer.choose(affordable.len())).copied()
     }
 
     /// The outcomes of a reaction here, and the number of the first conversation that they open.

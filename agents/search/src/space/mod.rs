@@ -76,6 +76,8 @@ pub struct Space<'a> {
     /// The powers that have been taken away.
     pub closed: FixedBitSet,
     pub inexact: IndexSet<Inexact>,
+    /// Nothing has been sampled in a run with fewer of the intruder's operations than this.
+    pub exact_below: u32,
     watched: Properties,
     budget: u32,
     has_faults: bool,
@@ -104,6 +106,7 @@ impl<'a> Space<'a> {
             powers: powers::list(program, &rules),
             closed: FixedBitSet::new(),
             inexact: IndexSet::new(),
+            exact_below: u32::MAX,
             watched: Properties::new(program, properties.clone(), alarm),
             budget: if rules.has_intruder { program.intruder.budget } else { 0 },
             has_faults: rules.has_faults,
@@ -196,6 +199,11 @@ impl<'a> Space<'a> {
             if wanted(space, next, edge) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         *at = self.successors(at, spent, Some(tape), pick).break_value().expect("the search has made this move before");
+    }
+
+    /// The vars, each with its outline, that are left out although they are added to and so might overflow.
+    pub fn tallies(&self) -> Vec<(usize, BeliefId)> {
+        self.flows.tallies()
     }
 
     /// Roughly the memory that its tables take.

@@ -1,15 +1,16 @@
 //! What can happen next.
 
 use defeater_capture::{AgentId, KindId, Operation};
+use defeater_runtime::Behaviour;
 
 use super::reaction::Prompt;
 use super::tables::Alarm;
-use super::{Snapshot, Space};
+use super::{Reach, Snapshot, Space};
 
 /// The beginning of a move. Its remaining choices are made as it goes.
 #[derive(Clone, Copy)]
 pub enum Opening {
-    /// An agent makes the decision that it must, with this reaction.
+    /// An agent makes the decision that it must, or that a lie calls for, with this reaction.
     Own(AgentId, u32),
     News(AgentId),
     /// The timer at this position runs out.
@@ -59,17 +60,42 @@ impl Space<'_> {
                 _ => {}
             }
         }
+        self.list_startles(at, spent, openings);
+    }
+
+    /// A lie is a change of its input, so an agent that waits on that input decides again.
+    fn list_startles(&mut self, at: &Snapshot, spent: u32, openings: &mut Vec<Opening>) {
+        let sensors = self.powers.iter().zip(0..).filter(|(_, number)| self.affords(*number, at.faults, spent));
+        let open = sensors.filter_map(|(power, _)| match power.reach {
+            Reach::Sensor(agents, input) => Some(agents.iter().map(move |agent| (agent, input))),
+            Reach::Link(..) => None,
+        });
+        let hijacked = self.tables.surroundings[at.surroundings as usize].hijacked.iter().copied();
+        let mut startled = Vec::new();
+        for (agent, input) in open.flatten().chain(hijacked).filter(|&(agent, _)| self.is_free(at, agent)) {
+            let offers = self.system.behaviour(agent).reconsiders(self.tables.state(at.locals[agent.index()]), input);
+            startled.extend(offers.into_iter().map(|offer| (agent, offer)));
+        }
+        startled.sort_unstable();
+        startled.dedup();
+        for (agent, offer) in startled {
+            let reaction = self.reaction(agent, at.locals[agent.index()], Prompt::Startle(offer));
+            openings.extend(reaction.map(|reaction| Opening::Own(agent, reaction)));
+        }
+    }
+
+    /// Whether an agent has neither a decision of its own to make nor news to take in.
+    #[inline]
+    fn is_free(&self, at: &Snapshot, agent: AgentId) -> bool {
+        self.tables.local(at.locals[agent.index()]).pending.is_none()
+            && !self.tables.surroundings[at.surroundings as usize].world.has_news(agent)
     }
 
     /// An agent makes its own decisions first, and then takes in its news, before it looks at its timers and messages.
     fn list_steps(&mut self, at: &Snapshot, openings: &mut Vec<Opening>) {
-        let is_free = |space: &Self, agent: AgentId| {
-            space.tables.local(at.locals[agent.index()]).pending.is_none()
-                && !space.tables.surroundings[at.surroundings as usize].world.has_news(agent)
-        };
         for (agent, &local) in (0..).map(AgentId).zip(&at.locals) {
             match self.tables.local(local) {
-                _ if is_free(self, agent) => {}
+                _ if self.is_free(at, agent) => {}
                 &super::tables::Local { pending: Some(offer), .. } => openings.extend(
                     self.reaction(agent, local, Prompt::Decision(offer)).map(|reaction| Opening::Own(agent, reaction)),
                 ),
@@ -80,7 +106,7 @@ impl Space<'_> {
         for (position, letter) in at.letters.iter().enumerate() {
             let (agent, link) = (letter.holder, Some((letter.holder, letter.from)));
             if served != link
-                && is_free(self, agent)
+                && self.is_free(at, agent)
                 && let Some(reaction) = self.reaction(agent, at.locals[agent.index()], Prompt::Post(letter.post))
             {
                 openings.push(Opening::Letter(agent, reaction, position));
@@ -89,7 +115,7 @@ impl Space<'_> {
         }
         for (position, timer) in at.timers.iter().enumerate().filter(|(_, timer)| timer.left_ns == 0) {
             if let Alarm::Decision(agent, offer) = self.tables.alarms[timer.alarm as usize]
-                && is_free(self, agent)
+                && self.is_free(at, agent)
             {
                 let reaction = self.reaction(agent, at.locals[agent.index()], Prompt::Decision(offer));
                 openings.extend(reaction.map(|reaction| Opening::Timer(agent, reaction, position)));

@@ -37,6 +37,24 @@ impl Power {
         matches!(self.reach, Reach::Sensor(agents, input) if input == belief && agents.position(agent).is_some())
     }
 
+    /// Whether nothing is ever sent where it acts, so that it is of no use.
+    pub fn is_idle(&self, system: &System<Machine>) -> bool {
+        let Reach::Link(senders, receivers) = self.reach else { return false };
+        let sent = &system.behaviour(AgentId(senders.first)).sends;
+        !sent.iter().any(|(_, there)| receivers.iter().any(|to| there.position(to).is_some()))
+    }
+
+    /// Whether it can do all that `other` can.
+    pub fn includes(&self, other: &Self) -> bool {
+        let covers = |all: Members, some: Members| some.iter().all(|agent| all.position(agent).is_some());
+        self.operation == other.operation
+            && match (self.reach, other.reach) {
+                (Reach::Link(from, to), Reach::Link(some, there)) => covers(from, some) && covers(to, there),
+                (Reach::Sensor(all, input), Reach::Sensor(some, same)) => input == same && covers(all, some),
+                _ => false,
+            }
+    }
+
     /// Each message that it could forge and that could be taken, as its kind, its sender and its receiver.
     pub(crate) fn forgeries(&self, system: &System<Machine>) -> Vec<(KindId, AgentId, AgentId)> {
         let (Operation::Forge, Reach::Link(senders, receivers)) = (self.operation, self.reach) else {

@@ -18,6 +18,8 @@ use crate::values::{Blank, Filler};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Prompt {
     Decision(Offer),
+    /// A decision that is made again only because an input that it waits on is lied about.
+    Startle(Offer),
     Post(u32),
 }
 
@@ -93,7 +95,7 @@ impl Space<'_> {
         *numbers.entry((local, prompt)).or_insert_with(|| {
             *bytes += 48;
             let offer = match prompt {
-                Prompt::Decision(offer) => offer,
+                Prompt::Decision(offer) | Prompt::Startle(offer) => offer,
                 Prompt::Post(post) => {
                     let (machine, state, message) =
                         (self.system.behaviour(agent), self.tables.state(local), self.tables.message(post));
@@ -135,6 +137,10 @@ impl Space<'_> {
                 let settled =
                     context.settled.iter().cloned().chain(machine.possible_inputs(|_, _| Value::Unknown)).collect();
                 turns = self.turns(agent, &before, reaction, &Context { settled, ..context.clone() }, &lies).0;
+            }
+            if let Prompt::Startle(offer) = reaction.prompt {
+                let startles = |&(_, input, _): &(_, _, _)| machine.reconsiders(&before, input).contains(&offer);
+                turns.retain(|turn| turn.lies.iter().any(startles));
             }
             outcomes.sampled = outcomes.sampled.or(sampled);
             let powers: SmallVec<_> = lies.iter().filter_map(|&(input, power)| Some((power?, input))).collect();

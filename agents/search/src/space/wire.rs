@@ -114,7 +114,7 @@ impl Advance<'_, '_> {
                 ty: machine.type_of(place),
                 lasting: flows.of(Holder::Field(kind, field)),
             }]);
-            self.space.inexact.extend(fillings.sampled.map(|_| Inexact::Field(kind, field)));
+            fillings.sampled.inspect(|_| self.note_inexact(Inexact::Field(kind, field)));
             message.fields[field] = fillings.ways.swap_remove(self.odometer.choose(fillings.ways.len())).remove(0);
         }
         self.space.intern_post(Post { message, blanks })
@@ -128,7 +128,7 @@ impl Advance<'_, '_> {
         let latency_ns = if ticks < MOST_LATENCIES {
             least_ns + self.odometer.choose(ticks as usize + 1) as u64 * self.space.tick_ns
         } else {
-            self.space.inexact.insert(Inexact::Latency(letter.from, letter.holder));
+            self.note_inexact(Inexact::Latency(letter.from, letter.holder));
             [least_ns, most_ns][self.odometer.choose(2)]
         };
         self.tape.iter_mut().for_each(|tape| tape.delay(letter.serial, latency_ns));
