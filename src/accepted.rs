@@ -1,6 +1,6 @@
-//! The findings and attacks that a project knows of and lives with, in a TOML file beside the scenario.
+//! The findings, attacks and faults that a project knows of and lives with, in a TOML file beside the scenario.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use defeater_behaviours::{Position, Program};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use toml_edit::{ArrayOfTables, DocumentMut, Item};
 
 use crate::Error;
+use crate::files::replace;
 
 const VERSION: i64 = 1;
 
@@ -35,6 +36,15 @@ pub struct KnownAttack {
     pub detected: bool,
 }
 
+/// What tells one fault of a rule base from another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownFault {
+    pub agent: String,
+    pub rule: String,
+    pub problem: String,
+}
+
 /// One sort of entry in the file.
 pub trait Entry: Serialize + PartialEq + Sized {
     const KEY: &'static str;
@@ -58,6 +68,14 @@ impl Entry for KnownAttack {
     }
 }
 
+impl Entry for KnownFault {
+    const KEY: &'static str = "fault";
+
+    fn all(accepted: &Accepted) -> &[Self] {
+        &accepted.faults
+    }
+}
+
 #[derive(Deserialize)]
 struct Versioned {
     version: i64,
@@ -72,6 +90,8 @@ pub struct Accepted {
     pub findings: Vec<Identity>,
     #[serde(default, rename = "attack")]
     attacks: Vec<KnownAttack>,
+    #[serde(default, rename = "fault")]
+    pub faults: Vec<KnownFault>,
     /// The file as it was read, so that its comments survive a rewrite.
     #[serde(skip)]
     text: String,
@@ -149,15 +169,7 @@ impl Accepted {
         let table = |entry| toml_edit::ser::to_document(entry).expect("an entry is a plain table").into_table();
         let added = found.iter().filter(|entry| !known.contains(entry)).map(table);
         document.insert(E::KEY, Item::ArrayOfTables(ArrayOfTables::from_iter(kept.chain(added))));
-        let replace = || {
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            // Unlike the library's own files, this one gets the permissions of any other new file.
-            let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-            file.write_all(document.to_string().as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(path).map_err(|failed| failed.error)
-        };
-        replace().map_err(|error| Error::unwritable(path, error))?;
+        replace(path, document.to_string().as_bytes())?;
         Self::load(path)
     }
 }

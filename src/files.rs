@@ -1,7 +1,7 @@
-//! Opens and creates trace files.
+//! Opens and creates trace files, and replaces others in one step.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -57,4 +57,17 @@ pub fn open_trace(path: &Path) -> Result<(Header, impl Iterator<Item = Result<Ev
         .and_then(|file| TraceReader::new(BufReader::new(file)))
         .map_err(unreadable)?;
     Ok((reader.header().clone(), reader.map(move |event| event.map_err(unreadable))))
+}
+
+/// Whatever happens meanwhile, the file is either as it was or holds all of `bytes`.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let write = || {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // Unlike the library's own files, this one gets the permissions of any other new file.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(|error| Error::unwritable(path, error))
 }

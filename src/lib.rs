@@ -2,7 +2,7 @@
 //!
 //! Describe agents with a [`Scenario`], in Rust or from a file. [`Runner`] runs them, live or in
 //! virtual time. [`test()`] plans runs through each one, lies to it, and labels what comes of that.
-//! [`attack()`] puts a man in the middle. [`main`] gives your program every verb of the `defeater` command.
+//! [`attack()`] puts a man in the middle, and [`rules()`] tests rule bases. [`main`] gives your program every verb of the `defeater` command.
 //!
 //! ```
 //! # #[cfg(feature = "tester")] {
@@ -24,12 +24,14 @@
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/rust.md")]
 #[doc = include_str!("../docs/attacks.md")]
+#[doc = include_str!("../docs/rules.md")]
 struct ExamplesInTheManual;
 
 mod accepted;
 mod attacking;
 mod command;
 mod error;
+mod examining;
 mod files;
 mod report;
 mod runner;
@@ -39,8 +41,9 @@ mod testing;
 pub use attacking::{Attack, AttackReport, attack};
 pub use command::{main, main_for_files};
 pub use defeater_behaviours::{
-    Agent, Behaviour, Content, Diagnostic, Domain, Errors, Fields, Formula, Fsm, Initiator, Intruder, Network,
-    Parallel, Payload, Period, Program, Property, Protocol, Responder, Scenario, Sequence, Task, Transition, rust,
+    Agent, Behaviour, Complex, Content, Diagnostic, Domain, Errors, Fields, Formula, Fsm, Initiator, Intruder, Network,
+    Parallel, Payload, Period, Program, Property, Protocol, Responder, Rows, Rules, Scenario, Sequence, Task,
+    Transition, rust,
 };
 /// Events, traces, facts and the `tracing` layer, for programs that read runs themselves.
 pub use defeater_capture as capture;
@@ -52,6 +55,7 @@ pub use defeater_search::{Bounds, Effort};
 #[cfg(feature = "tester")]
 pub use defeater_tester::{DisruptionKind, Limits};
 pub use error::Error;
+pub use examining::{Cases, Fault, RulesReport, rules};
 pub use runner::{Events, Handle, Intercepted, Missed, Observed, RunReport, Runner, Running, Sent, Stopper, Sweep};
 #[cfg(feature = "tester")]
 pub use testing::{Finding, TestReport, test};

@@ -1,16 +1,29 @@
 //! Measures what docs/speed.md reports. Run it on an idle machine with `JADE_JAR=jade.jar cargo bench`.
+//! After `--`, name the parts to run, if not all: `running`, `testing`, `rules` or `searching`.
 #![expect(clippy::disallowed_methods, reason = "a benchmark reads the wall clock")]
 
 mod jade;
 mod measure;
+mod rules;
 mod running;
+mod searching;
 mod testing;
 mod workloads;
 
 fn main() {
-    if !measure::serve_as_child() {
-        let jade = jade::Jade::compile();
-        running::report(&jade);
-        testing::report(&jade);
+    if measure::serve_as_child() {
+        return;
     }
+    let (jade, named) =
+        (jade::Jade::compile(), Vec::from_iter(std::env::args().skip(1).filter(|it| !it.starts_with('-'))));
+    let parts: [(&str, &dyn Fn()); _] = [
+        ("running", &|| running::report(&jade)),
+        ("testing", &|| testing::report(&jade)),
+        ("rules", &rules::report),
+        ("searching", &searching::report),
+    ];
+    parts
+        .into_iter()
+        .filter(|(name, _)| named.is_empty() || named.iter().any(|it| it == name))
+        .for_each(|(_, report)| report());
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write, from_fn};
 
-use crate::{AgentId, DecisionId, DefaultId, Schema, StateId, Trigger, Value};
+use crate::{AgentId, DecisionId, DefaultId, Row, Schema, StateId, Trigger, Value};
 
 /// `text` as a string. Clingo has no escape for most control characters, so they are spelt out.
 pub fn string(text: &str) -> impl Display {
@@ -31,7 +31,7 @@ pub fn number(number: impl Into<i128>) -> impl Display {
 }
 
 /// A value: `true`, `false`, `unknown`, a number or a string; `set(..)` of agents; `map(..)` or
-/// `record(..)` of pairs. A decimal is the string of its digits, and an agent that of its name.
+/// `record(..)` of pairs; `table(..)` of `row(..)`. A decimal is the string of its digits, and an agent that of its name.
 pub fn value<'a>(schema: &'a Schema, value: &'a Value) -> impl Display + 'a {
     from_fn(move |out| write_value(out, schema, value))
 }
@@ -45,6 +45,12 @@ fn write_value(out: &mut fmt::Formatter<'_>, schema: &Schema, value: &Value) -> 
         Value::Decimal(decimal) => return write!(out, "\"{decimal}\""),
         Value::Text(text) | Value::Json(text) => return string(text).fmt(out),
         Value::Agent(id) => return agent(*id).fmt(out),
+        Value::Table(rows) => {
+            let cells = |row: &Row| {
+                row.iter().map(|cell| from_fn(|out| write_value(out, schema, cell)).to_string()).collect::<Vec<_>>()
+            };
+            ("table", rows.iter().map(|row| format!("row({})", cells(row).join(","))).collect())
+        }
         Value::Set(set) => ("set", set.iter().map(agent).collect()),
         Value::Map(map) => ("map", map.iter().map(|(key, value)| pair(agent(*key), value)).collect()),
         Value::Record(fields) => {
@@ -94,6 +100,8 @@ impl<'a> Terms<'a> {
             Trigger::News => out.write_str("news"),
             Trigger::Stop => out.write_str("stop"),
             Trigger::Stale => out.write_str("stale"),
+            Trigger::Cycle => out.write_str("cycle"),
+            Trigger::Expiry(_) => out.write_str("expiry"),
             Trigger::Entry => out.write_str("entry"),
             Trigger::Change => out.write_str("change"),
             Trigger::Failure => out.write_str("failure"),

@@ -135,6 +135,8 @@ pub enum EventKind {
     Observed(Observation),
     /// The agent is the only one in this run: the test agent stands in for the rest.
     Isolated,
+    /// A rule raised this event, or it is a complex event that has come about.
+    Raised(Message),
 }
 
 /// Why a run ended. If its containers end in different ways, the latest variant counts.
@@ -207,7 +209,8 @@ impl Event {
     pub(crate) fn fits(&self, schema: &Schema) -> bool {
         use EventKind::*;
         let is_agent = self.agent.index() < schema.agents();
-        if let Some((_, message)) = self.kind.message() {
+        let raised = if let Raised(event) = &self.kind { Some(event) } else { None };
+        if let Some(message) = self.kind.message().map(|(_, message)| message).or(raised) {
             return schema
                 .kinds
                 .get(message.kind.index())

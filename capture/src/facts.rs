@@ -121,6 +121,14 @@ impl<'a, W: Write> FactWriter<'a, W> {
             }
             EventKind::Observed(Observation::Open(property)) => writeln!(out, "open({}).", string(property)),
             EventKind::Observed(Observation::Alarm) => writeln!(out, "alarm({step})."),
+            EventKind::Raised(raised) => {
+                let (kind, info) = (string(schema.event_name(event.agent, raised.kind)), &schema[raised.kind]);
+                writeln!(out, "raised({agent},{kind},{step}).")?;
+                let mut fields = info.fields.iter().zip(&raised.fields);
+                fields.try_for_each(|(field, it)| {
+                    writeln!(out, "raised_field({agent},{kind},{},{},{step}).", string(&field.name), value(it))
+                })
+            }
             EventKind::Isolated => writeln!(out, "isolated({agent})."),
             EventKind::Undelivered(id, _, why) => writeln!(out, "undelivered({},{}).", asp::number(id.0), why.name()),
             EventKind::Registered(service) => {

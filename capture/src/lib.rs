@@ -43,5 +43,5 @@ pub use schema::{
 };
 pub use trace::{Header, Origin, TRACE_VERSION, TraceError, TraceReader, TraceWriter, is_trace};
 pub use types::{Range, Type};
-pub use value::{Text, Value};
+pub use value::{Row, Text, Value};
 pub use verdict::{Cause, Judge, Label, Standing, Verdict};

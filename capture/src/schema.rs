@@ -29,8 +29,8 @@ pub struct KindInfo {
     pub fields: Vec<Field>,
 }
 
-/// One field of a kind of message.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// One field of a kind of message, or one column of a table.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Field {
     /// Its name.
     pub name: Text,
@@ -137,6 +137,10 @@ pub enum Trigger {
     Message(KindId),
     /// The state has lasted this long.
     Timer(Duration),
+    /// A rule has fired, and the cycle goes on.
+    Cycle,
+    /// A part of a complex event has been remembered for this long.
+    Expiry(Duration),
 }
 
 /// One default: a transition read as `prerequisite : justification / consequent`.
@@ -225,6 +229,13 @@ impl Schema {
             if let Value::Text(text) = value { text.to_string() } else { value.named(self).to_string() }
         };
         parts.iter().map(part).collect::<Vec<_>>().join(" ")
+    }
+
+    /// What an agent calls a kind. Its own events are known to the system as `agent.event`.
+    pub fn event_name(&self, agent: AgentId, kind: KindId) -> &str {
+        let own = (agent.index() < self.agents())
+            .then(|| self[kind].name.strip_prefix(self.outline(agent).name.as_str())?.strip_prefix('.'));
+        own.flatten().filter(|_| self[kind].performative == "event").unwrap_or(&self[kind].name)
     }
 
     /// A service is known by the kind of the directory's answers about it, `NAME.found`.

@@ -1,10 +1,11 @@
 //! The values that a belief or a message field may take.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentSet, Decimal, Members, Text, Value};
+use crate::{AgentSet, Decimal, Field, Members, Text, Value};
 
 /// The values that a belief or a message field may take.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub enum Type {
     Map(Members, #[serde(deserialize_with = "crate::codec::shallow")] Box<(Type, Value)>),
     /// Anything at all. The test agent can only try these examples.
     Any(Vec<Value>),
+    /// Rows that have these columns.
+    Table(#[serde(deserialize_with = "crate::codec::shallow")] Arc<[Field]>),
 }
 
 /// Evenly spaced numbers, both ends included. Decimal ranges count in billionths.
@@ -127,15 +130,16 @@ impl Type {
             Value::Text(_) => Some(Self::Text),
             Value::Agent(_) => Some(Self::Agent(Members::ANYONE)),
             Value::Set(_) => Some(Self::Set(Members::ANYONE)),
-            Value::Map(_) | Value::Record(_) | Value::Json(_) => Some(Self::Any(vec![value.clone()])),
+            Value::Map(_) | Value::Record(_) | Value::Json(_) | Value::Table(_) => Some(Self::Any(vec![value.clone()])),
         }
     }
 
-    /// What a var of this type holds if it is given nothing: an empty set or map, or else unknown.
+    /// What a var of this type holds if it is given nothing: an empty set, map or table, or else unknown.
     pub fn empty(&self) -> Value {
         match self {
             Self::Set(_) => AgentSet::default().into(),
             Self::Map(..) => Value::Map(Default::default()),
+            Self::Table(_) => Value::Table(Default::default()),
             _ => Value::Unknown,
         }
     }
@@ -160,7 +164,7 @@ impl Type {
             (Self::Number(range), _) => range.position(&value).map(|position| range.nth(position)).ok_or(value),
             (Self::Agent(members), Value::Agent(agent)) if members.position(*agent).is_some() => Ok(value),
             (Self::Set(members), Value::Set(set)) if set.is_within(*members) => Ok(value),
-            (Self::Map(..), Value::Map(_)) | (Self::Any(_), _) => Ok(value),
+            (Self::Map(..), Value::Map(_)) | (Self::Table(_), Value::Table(_)) | (Self::Any(_), _) => Ok(value),
             _ => Err(value),
         }
     }
@@ -174,6 +178,7 @@ impl fmt::Display for Type {
             Self::Agent(_) => out.write_str("a member of its family"),
             Self::Set(_) => out.write_str("a set of members of its family"),
             Self::Map(..) => out.write_str("a map"),
+            Self::Table(_) => out.write_str("a table"),
             Self::Any(_) => out.write_str("anything"),
             Self::Names(names) => write!(out, "one of '{}'", names.join("', '")),
             Self::Number(range) if *range == Range::unbounded(true) => out.write_str("a decimal number"),

@@ -37,7 +37,12 @@ pub enum Value {
     Record(#[serde(deserialize_with = "crate::codec::shallow")] Arc<Vec<(Text, Value)>>),
     /// A part of a Rust value that is none of the above, as JSON.
     Json(Text),
+    /// The rows of a table.
+    Table(#[serde(deserialize_with = "crate::codec::shallow")] Arc<Vec<Row>>),
 }
+
+/// A value for each column of a table.
+pub type Row = Arc<[Value]>;
 
 impl Value {
     /// Whether this is anything but [`Value::Unknown`].
@@ -53,6 +58,7 @@ impl Value {
                 Self::Set(set) => 64 + set.len() / 4,
                 Self::Map(map) => 256 + 48 * map.len(),
                 Self::Record(fields) => 48 * fields.len(),
+                Self::Table(rows) => 64 + 24 * rows.len(),
                 _ => 0,
             }
     }
@@ -93,6 +99,14 @@ impl Value {
             Self::Text(text) => write!(out, "'{text}'"),
             Self::Json(text) => text.fmt(out),
             Self::Agent(agent) => name(*agent).fmt(out),
+            Self::Table(rows) => {
+                let cell = |value: &Value| fmt::from_fn(|out| value.write(out, schema)).to_string();
+                write_some(
+                    out,
+                    rows.len(),
+                    rows.iter().map(|row| format!("({})", row.iter().map(cell).collect::<Vec<_>>().join(", "))),
+                )
+            }
             Self::Set(set) => write_some(out, set.len(), set.iter().map(name)),
             Self::Map(map) => write_some(out, map.len(), map.iter().map(|(key, value)| entry(&name(*key), value))),
             Self::Record(fields) => write_some(out, fields.len(), fields.iter().map(|(key, value)| entry(key, value))),

@@ -1,6 +1,6 @@
 //! One agent as every driver holds it.
 
-use defeater_capture::{AgentId, EventKind, MessageId, Outline, Recorder, Standing, push_in_place};
+use defeater_capture::{AgentId, DefaultId, EventKind, MessageId, Outline, Recorder, Standing, push_in_place};
 
 use crate::{Behaviour, Output, Stimulus, System};
 
@@ -40,7 +40,7 @@ impl<B: Behaviour> Agent<B> {
         output: &mut Output,
         recorder: &mut Recorder,
     ) {
-        (output.fired, output.choices) = (None, 0);
+        (output.fired, output.choices, output.was_heard) = (None, 0, false);
         // The step writes its events straight into the batch, behind those that say what it was given.
         let batch = recorder.events_of(self.id);
         let first = batch.len();
@@ -52,14 +52,30 @@ impl<B: Behaviour> Agent<B> {
         std::mem::swap(batch, &mut output.events);
         self.behaviour(system).step(self.id, &mut self.state, stimulus, output);
         std::mem::swap(batch, &mut output.events);
-        match (stimulus.message.take(), output.fired) {
-            (Some(message), Some(_)) => batch[first + 1] = EventKind::Delivered(message_id, message),
-            (Some(message), None) => batch[first + 1] = EventKind::Ignored(message_id, message),
+        match (stimulus.message.take(), output.made_use()) {
+            (Some(message), true) => batch[first + 1] = EventKind::Delivered(message_id, message),
+            (Some(message), false) => batch[first + 1] = EventKind::Ignored(message_id, message),
             (None, _) => {}
         }
         let outline = self.outline(system);
         batch[first..].iter().for_each(|event| self.standing.observe(outline, event));
         recorder.record_notes();
+    }
+
+    /// The defaults that it would go on firing with nothing more coming, if it would do so for long.
+    pub fn endless_loop(&self, system: &System<B>) -> Vec<DefaultId> {
+        const STEPS: usize = 2048;
+        let (behaviour, mut state, mut output, mut fired) =
+            (self.behaviour(system), self.state.clone(), Output::default(), Vec::new());
+        for step in 0..STEPS {
+            let Some(offer) = behaviour.pending(&state) else { return Vec::new() };
+            output.clear();
+            behaviour.step(self.id, &mut state, &Stimulus::silent(offer), &mut output);
+            fired.extend(output.fired.filter(|default| step >= STEPS / 2 && !fired.contains(default)));
+        }
+        let first = (0..fired.len()).min_by_key(|&at| fired[at]).unwrap_or(0);
+        fired.rotate_left(first);
+        fired
     }
 
     /// Captures something that happened to the agent between steps.

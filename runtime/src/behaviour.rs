@@ -84,6 +84,8 @@ pub struct System<B> {
     pub behaviours: Vec<B>,
     /// What the environment does, and when. Without a script, it tells values drawn from the seed.
     pub script: Option<Vec<(Duration, Command)>>,
+    /// The events that the environment brings in any order, if there is no script: each with its agent, as often as it comes.
+    pub environment: Vec<(AgentId, KindId)>,
     /// What can go wrong with its links by accident.
     pub network: Network,
     /// The links that go through an agent.

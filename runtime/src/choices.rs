@@ -49,6 +49,11 @@ impl Choices {
         self.input(agent, BeliefId(!kind.0 - 1), step, ty, words)
     }
 
+    /// The dice for what the environment does after so many steps, at this instant.
+    pub fn environment(&self, steps: u64, instant_ns: u64) -> Dice {
+        self.dice([u64::MAX, steps]).split(instant_ns)
+    }
+
     /// Which way a free choice goes at an agent's `step`, should there be one.
     #[inline]
     pub fn pick(&self, agent: AgentId, step: u64) -> u32 {
@@ -117,7 +122,7 @@ impl Dice {
             Type::Agent(members) => {
                 members.get(self.up_to(u64::from(members.count.max(1)) - 1) as i64).map_or(Value::Unknown, Value::Agent)
             }
-            Type::Set(Members::ANYONE) | Type::Map(..) => ty.empty(),
+            Type::Set(Members::ANYONE) | Type::Map(..) | Type::Table(_) => ty.empty(),
             Type::Set(members) => members.iter().filter(|_| self.up_to(1) == 1).collect::<AgentSet>().into(),
             Type::Any(examples) => self.pick(examples).cloned().unwrap_or_default(),
         }

@@ -28,6 +28,8 @@ pub enum Effect {
     Launch(Box<Launch>),
     /// Drop the task of this conversation, if it still runs.
     Cancel(Conversation),
+    /// A cascade of events has gone on for so long that the run is to end at its step limit.
+    Overrun,
     /// The agent has ended, or is about to restart.
     Died,
     /// The agent has failed, and leaves that to this supervisor, or else to the whole system.
@@ -96,6 +98,8 @@ pub struct Output {
     pub fired: Option<DefaultId>,
     /// How many ways a free choice could have gone; 0 if there was none.
     pub choices: u32,
+    /// Whether the message was put to use though nothing fired, as a part of a complex event is.
+    pub was_heard: bool,
     /// What happened inside the agent, in order.
     pub events: Vec<EventKind>,
     /// What is to happen outside it, in order.
@@ -103,10 +107,16 @@ pub struct Output {
 }
 
 impl Output {
+    /// Whether the step's message, if it had one, counts as delivered rather than ignored.
+    #[inline]
+    pub fn made_use(&self) -> bool {
+        self.fired.is_some() || self.was_heard
+    }
+
     /// Makes it ready for another step.
     #[inline]
     pub fn clear(&mut self) {
-        (self.fired, self.choices) = (None, 0);
+        (self.fired, self.choices, self.was_heard) = (None, 0, false);
         self.events.clear();
         self.effects.clear();
     }

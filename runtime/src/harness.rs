@@ -139,6 +139,8 @@ pub enum Act {
     Release(Passage),
     /// An agent's input reads this value: once for a spoof, and from now on for a hijack.
     Falsify(Operation, AgentId, BeliefId, Value),
+    /// The environment brings one of its events.
+    Occur(Message),
     /// An agent fails.
     Crash(AgentId),
 }

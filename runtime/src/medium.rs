@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use defeater_capture::{AgentId, DecisionId, KindId, Message, Value};
+use defeater_capture::{AgentId, DecisionId, Ending, KindId, Message, Value};
 
 use crate::{Behaviour, Directory, DirectoryAction, DirectoryRequest, Effect, Launch, System};
 
@@ -41,8 +41,8 @@ pub trait Medium<B: Behaviour> {
     /// Begins a task.
     fn launch(&mut self, agent: AgentId, launch: &Launch);
 
-    /// Ends the run, for a failure that nobody supervises.
-    fn abort(&mut self);
+    /// Ends the run.
+    fn abort(&mut self, ending: Ending);
 
     /// Whether this is an agent of the system that runs.
     fn is_running(&self, agent: AgentId) -> bool {
@@ -71,9 +71,10 @@ pub trait Medium<B: Behaviour> {
                 let supervisor = supervisor.filter(|&supervisor| self.is_running(supervisor));
                 match supervisor.and_then(|to| Some((to, self.system().behaviour(to).failure_notice()?))) {
                     Some((to, kind)) => self.announce(Message::new(kind, me, to, [])),
-                    None => self.abort(),
+                    None => self.abort(Ending::Escalated),
                 }
             }
+            Effect::Overrun => self.abort(Ending::StepLimit),
             Effect::Died => {
                 for service in if self.system().has_services() { self.directory().services() } else { Vec::new() } {
                     self.directory().unsubscribe(service, me);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use defeater_capture::{AgentId, Cause, Ending, Label, Observation, StateId, Text, Value, Verdict};
+use defeater_capture::{AgentId, Cause, DefaultId, Ending, Label, Observation, StateId, Text, Value, Verdict};
 use smallvec::SmallVec;
 
 /// The limits and the seed of a run.
@@ -55,6 +55,8 @@ pub struct AgentOutcome {
     pub leaves: SmallVec<[StateId; 2]>,
     /// Why it last failed, even if that was handled.
     pub failure: Option<Text>,
+    /// If a limit stopped it in a loop that takes no time, the defaults that go round.
+    pub cycle: Box<[DefaultId]>,
     /// Its beliefs, in the order declared.
     pub beliefs: Box<[Value]>,
 }

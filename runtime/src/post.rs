@@ -9,6 +9,9 @@ use rustc_hash::FxHashMap;
 /// How many messages of one kind may wait on one link. Any more are captured as undelivered.
 pub const LINK_BOUND: usize = 65_536;
 
+/// Each turn looks along the shelves, so a mailbox keeps no more than this many that are empty.
+const SHELVES_KEPT: usize = 8;
+
 #[derive(Clone)]
 pub struct Letter {
     pub id: MessageId,
@@ -165,6 +168,9 @@ impl Post {
         if queue.is_empty() {
             self.lanes.remove(&letter.lane());
             self.spare.push(spot.queue);
+            if mailbox.0.len() > SHELVES_KEPT && mailbox.0[spot.shelf].1.is_empty() {
+                mailbox.0.swap_remove(spot.shelf);
+            }
         } else {
             shelf.push_back(spot.queue);
         }

@@ -1,6 +1,6 @@
 //! Reads the events of a run as the plot that makes it again.
 
-use defeater_capture::{Event, EventKind, Meddling, Message, MessageId, Operation, Target, Undelivered};
+use defeater_capture::{AgentId, Event, EventKind, Meddling, Message, MessageId, Operation, Target, Undelivered};
 use rustc_hash::FxHashMap;
 
 use crate::{Act, Fate, Hold, Move, Passage, Passages, Plot, Stimulus, Turn};
@@ -52,6 +52,9 @@ impl Transcript {
             EventKind::Meddled(done) => self.meddling(done).map(Move::Act),
             other => {
                 self.note(other, *time_ns, has_just_decided);
+                if let EventKind::Sent(_, event @ Message { from: AgentId::OUTSIDE, .. }) = other {
+                    self.plot.moves.push((*time_ns, Move::Act(Act::Occur(event.clone()))));
+                }
                 self.plot.alone = self.plot.alone.or((*other == EventKind::Isolated).then_some(*agent));
                 None
             }

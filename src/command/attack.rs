@@ -46,8 +46,10 @@ impl Attack {
         let path = Accepted::path_for(&report.program);
         if self.accept && (report.attacks().next().is_some() || path.exists()) {
             // What is not found with other params, or within a limit, may well still be there.
-            let prune =
-                self.subject.set.is_empty() && self.property.is_none() && self.budget.is_none() && report.is_complete();
+            let prune = self.subject.settings().is_empty()
+                && self.property.is_none()
+                && self.budget.is_none()
+                && report.is_complete();
             let known = |attack: crate::Attack| KnownAttack {
                 property: attack.property,
                 operations: attack.operations.len(),

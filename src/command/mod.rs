@@ -6,6 +6,7 @@ mod init;
 #[cfg(feature = "tester")]
 mod query;
 mod replay;
+mod rules;
 mod run;
 #[cfg(feature = "tester")]
 mod test;
@@ -16,7 +17,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use defeater_behaviours::{Diagnostic, Errors, Position, Program, Scenario};
+use defeater_behaviours::{CHOSEN_START, Diagnostic, Errors, Position, Program, Scenario};
 use defeater_capture::{AgentId, Cause, Label, Observation, Schema};
 
 use crate::Error;
@@ -73,6 +74,8 @@ enum Verb {
     Run(run::Run),
     /// Find the shortest attacks by a man in the middle, and the defences
     Attack(attack::Attack),
+    /// Analyse the rule bases, and test them with generated cases
+    Rules(rules::Rules),
     /// Show a trace, or one run of `test`, step by step
     Replay(replay::Replay),
     /// Print a trace as facts for clingo
@@ -92,6 +95,9 @@ struct Subject {
     /// Override a param
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     set: Vec<(String, String)>,
+    /// Begin with the tables of this start, and no other
+    #[arg(long, value_name = "NAME")]
+    start: Option<String>,
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {
@@ -129,7 +135,7 @@ struct Session<'a> {
 impl Session<'_> {
     fn program(&mut self, subject: &Subject) -> Result<Program, Error> {
         let scenario = subject.file.as_ref().map(Scenario::load).or_else(|| self.compiled.take());
-        with_settings(scenario.expect("clap asks for a file unless a scenario is compiled in"), &subject.set)
+        with_settings(scenario.expect("clap asks for a file unless a scenario is compiled in"), &subject.settings())
     }
 
     fn page(&mut self) -> Page<'_> {
@@ -234,6 +240,7 @@ impl Verb {
             Self::Test { .. } => Err(no_tester()),
             Self::Run(verb) => verb.perform(session),
             Self::Attack(verb) => verb.perform(session),
+            Self::Rules(verb) => verb.perform(session),
             #[cfg(feature = "tester")]
             Self::Query(verb) => verb.perform(session),
             Self::Replay(verb) => verb.perform(session),
@@ -264,9 +271,17 @@ fn command_line(arguments: impl IntoIterator<Item = String>) -> String {
 }
 
 impl Subject {
+    /// Its params and its start, as a trace records them.
+    fn settings(&self) -> Vec<(String, String)> {
+        self.set.iter().cloned().chain(self.start.clone().map(|start| (CHOSEN_START.into(), start))).collect()
+    }
+
     /// The arguments that name it again.
     fn arguments(&self) -> impl Iterator<Item = String> {
-        let settings = self.set.iter().flat_map(|(name, value)| ["--set".into(), format!("{name}={value}")]);
+        let option = |(name, value): (String, String)| {
+            if name == CHOSEN_START { [name, value] } else { ["--set".into(), format!("{name}={value}")] }
+        };
+        let settings = self.settings().into_iter().flat_map(option);
         self.file.iter().map(|file| file.display().to_string()).chain(settings)
     }
 }

@@ -32,7 +32,7 @@ impl Replay {
             #[cfg(not(feature = "tester"))]
             return Err(super::no_tester());
         };
-        let has_options = !self.subject.set.is_empty();
+        let has_options = !self.subject.settings().is_empty();
         #[cfg(feature = "tester")]
         let has_options = has_options || self.choice.is_given();
         if has_options {

@@ -61,7 +61,7 @@ enum Csv {
 
 impl Run {
     pub(super) fn perform(mut self, session: &mut Session) -> Result<Status, Error> {
-        if let Some(trace) = self.replay.as_ref().filter(|_| self.subject.set.is_empty()) {
+        if let Some(trace) = self.replay.as_ref().filter(|_| self.subject.settings().is_empty()) {
             self.subject.set = open_trace(trace)?.0.origin.map(|origin| origin.settings).unwrap_or_default();
         }
         let program = session.program(&self.subject)?;

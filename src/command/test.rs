@@ -94,8 +94,9 @@ impl Test {
         let saves = self.accept && (report.findings().next().is_some() || path.exists());
         if saves {
             // What is not found with other params, or within a limit, may well still be there.
-            let prune =
-                self.subject.set.is_empty() && self.limits.arguments().next().is_none() && !report.stopped_at_a_limit();
+            let prune = self.subject.settings().is_empty()
+                && self.limits.arguments().next().is_none()
+                && !report.stopped_at_a_limit();
             let found: Vec<_> = report.findings().map(|finding| finding.identity()).collect();
             report.accepted = report.accepted.save(&path, &found, prune)?;
         }

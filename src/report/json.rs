@@ -21,16 +21,17 @@ impl Serialize for Json<'_> {
                 out.collect_map(map.iter().map(|(agent, entry)| (schema.agent_name(*agent), Json(schema, entry))))
             }
             Value::Record(fields) => out.collect_map(fields.iter().map(|(name, field)| (name, Json(schema, field)))),
+            Value::Table(rows) => {
+                out.collect_seq(rows.iter().map(|row| List(|| row.iter().map(|cell| Json(schema, cell)))))
+            }
             Value::Json(text) => serde_json::from_str::<serde_json::Value>(text).unwrap_or_default().serialize(out),
         }
     }
 }
 
 /// A list of what the function yields.
-#[cfg(feature = "tester")]
 pub struct List<F>(pub F);
 
-#[cfg(feature = "tester")]
 impl<F: Fn() -> I, I: IntoIterator<Item: Serialize>> Serialize for List<F> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         out.collect_seq(self.0())

@@ -10,6 +10,7 @@ mod page;
 #[cfg(feature = "tester")]
 pub mod plan;
 pub mod replay;
+pub mod rules;
 pub mod run;
 #[cfg(feature = "tester")]
 mod runs;

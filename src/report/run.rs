@@ -67,6 +67,9 @@ pub fn text(page: &mut Page, report: &RunReport) -> Result<(), Error> {
                 reason,
             )?;
         }
+        if let [first, ..] = cycle(outline, agent)[..] {
+            page.paragraph(FAINT, "  goes round: ", format_args!("{} → {first}", cycle(outline, agent).join(" → ")))?;
+        }
         let known = beliefs(outline, agent).filter(|(_, value)| value.is_known());
         let beliefs: Vec<_> = known.map(|(name, value)| statement(schema, name, value)).collect();
         if !beliefs.is_empty() {
@@ -100,6 +103,10 @@ fn states<'a>(outline: &'a Outline, agent: &AgentOutcome) -> Vec<&'a str> {
     states.into_iter().map(|state| outline[state].name.as_str()).collect()
 }
 
+fn cycle<'a>(outline: &'a Outline, agent: &AgentOutcome) -> Vec<&'a str> {
+    agent.cycle.iter().map(|&default| outline[default].name.as_str()).collect()
+}
+
 fn beliefs<'a>(outline: &'a Outline, agent: &'a AgentOutcome) -> impl Iterator<Item = (&'a Text, &'a Value)> {
     outline
         .beliefs
@@ -120,6 +127,7 @@ pub fn json(out: &mut dyn Write, report: &RunReport) -> Result<(), Error> {
             verdict: agent.label.verdict(),
             cause: agent.label.cause,
             failure: &agent.failure,
+            cycle: cycle(outline, agent),
         }
     };
     let property = |property: &CheckedProperty| {

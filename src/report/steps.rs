@@ -122,6 +122,7 @@ impl Step {
             }
             (Trigger::Message(kind), None) => Some(format!("no {} came", schema[kind].name)),
             (Trigger::Timer(after), None) => Some(format!("after {after:?}")),
+            (Trigger::Expiry(after), None) => Some(format!("after {}", words::time(after))),
             (Trigger::Failure, None) => Some("upon the failure".into()),
             _ => None,
         };
@@ -173,6 +174,9 @@ impl Step {
             }
             (None, DecisionId::STOP) => page.text("is stopped")?,
             (None, DecisionId::STALE) => page.text("that conversation is over")?,
+            (None, _) if matches!(self.decision(schema).map(|it| it.trigger), Some(Trigger::Expiry(_))) => {
+                page.text("forgets a part of a complex event")?
+            }
             (None, _) => page.text("nothing fires")?,
         };
         page.text(if entered.is_empty() { entered } else { format!(" → {entered}") })?;
@@ -277,6 +281,7 @@ fn phrase(schema: &Schema, event: &Event) -> Option<String> {
         EventKind::Recovered => "recovers from the failure".into(),
         EventKind::Sent(_, sent) => format!("sends {}", addressed(sent)),
         EventKind::Delivered(_, got) => format!("gets {}", words::message(schema, got)),
+        EventKind::Raised(raised) => format!("raises {}", words::event(schema, event.agent, raised)),
         EventKind::Ignored(..) => "ignores it".into(),
         EventKind::Forwarded(_, passed) => {
             format!("forwards {} as from {}", addressed(passed), schema.agent_name(passed.from))

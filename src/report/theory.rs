@@ -18,11 +18,11 @@ pub fn parts(schema: &Schema, outline: &Outline, default: &DefaultInfo) -> [Stri
     let from = sources(outline, default);
     let trigger = match default.trigger {
         Trigger::Start => Some("true".into()),
-        Trigger::Entry | Trigger::News | Trigger::Stop | Trigger::Stale => None,
+        Trigger::Entry | Trigger::News | Trigger::Stop | Trigger::Stale | Trigger::Cycle | Trigger::Expiry(_) => None,
         Trigger::Change => Some("upon change".into()),
         Trigger::Failure => Some("upon failed".into()),
         Trigger::Done(last) => Some(format!("upon {}", last.map_or("done", |last| &outline[last].name))),
-        Trigger::Message(kind) => Some(format!("on {}", schema[kind].name)),
+        Trigger::Message(kind) => Some(format!("on {}", schema.event_name(AgentId(outline.members.first), kind))),
         Trigger::Timer(after) => Some(format!("after {after:?}")),
     };
     let state = (!from.is_empty()).then(|| if default.from.len() > 1 { format!("({from})") } else { from.clone() });

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use defeater_behaviours::{CheckedProperty, Pattern};
-use defeater_capture::{Cause, Ending, Message, Observation, Schema, Verdict};
+use defeater_capture::{AgentId, Cause, Ending, Message, Observation, Schema, Verdict};
 use defeater_runtime::{Outcome, Sighting};
 
 /// `1 path`, `3 paths`
@@ -27,6 +27,11 @@ pub fn message(schema: &Schema, message: &Message) -> String {
         .map(|(field, value)| format!("{} = {}", field.name, value.named(schema)))
         .collect();
     if fields.is_empty() { kind.name.to_string() } else { format!("{}({})", kind.name, fields.join(", ")) }
+}
+
+/// The same, by the name that `agent` has for it.
+pub fn event(schema: &Schema, agent: AgentId, event: &Message) -> String {
+    message(schema, event).replacen(schema[event.kind].name.as_str(), schema.event_name(agent, event.kind), 1)
 }
 
 /// `0s`, `1.5s`, `12.35ms`, `26h3m`: never more digits than a reader wants.

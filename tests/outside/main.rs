@@ -2,6 +2,7 @@
 
 mod attacks;
 mod bad_input;
+mod cases;
 mod command;
 mod composites;
 mod directory;
@@ -15,6 +16,7 @@ mod networks;
 mod paper;
 mod protocols;
 mod queries;
+mod rules;
 mod running;
 mod supervision;
 mod support;

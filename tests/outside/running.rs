@@ -57,7 +57,7 @@ fn a_self_loop_leaves_and_enters_but_a_transition_with_no_target_stays() {
     };
     assert_eq!(
         simulate(&scenario(r#"to = "s","#))["agents"]["a"],
-        json!({"state": "s", "states": ["s"], "beliefs": {"n": 10}, "verdict": "stable", "cause": null, "failure": null})
+        json!({"state": "s", "states": ["s"], "beliefs": {"n": 10}, "verdict": "stable", "cause": null, "failure": null, "cycle": []})
     );
     let stays = simulate(&scenario(""));
     assert_eq!(

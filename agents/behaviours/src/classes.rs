@@ -10,7 +10,7 @@ use defeater_capture::{Range, Text, Type, Value};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::expr::{Arithmetic, Expr, Operator, Place, Truth, compare};
+use crate::expr::{Aggregate, Arithmetic, Expr, Operator, Place, Query, Truth, compare};
 
 /// Spaces this small are always tried whole.
 const SMALL: u64 = 4096;
@@ -21,6 +21,8 @@ const CURVED: u64 = 1 << 16;
 const MOST_CLASSES: usize = 4096;
 /// How many evenly spaced points a curve is sampled at, and how many around each turn.
 const SAMPLES: u64 = 64;
+/// The boundaries of a query are sure to be found if it looks at no more combinations of rows than this.
+const MOST_ROWS_FOLLOWED: usize = 1024;
 
 /// One value that is free to vary.
 pub struct Axis {
@@ -31,6 +33,8 @@ pub struct Axis {
     pub keep_apart: bool,
     /// A value that must not share a class with any other.
     pub special: Option<Value>,
+    /// Whether it has every value that the place can hold.
+    pub is_whole: bool,
 }
 
 enum Values {
@@ -44,17 +48,25 @@ impl Axis {
         let texts = |texts: &[Text]| texts.iter().cloned().map(Value::Text).collect();
         let listed: Vec<Value> = match ty {
             Type::Number(range) => {
-                return Self { place, values: Values::Range(*range), keep_apart: false, special: None };
+                return Self::over(place, Values::Range(*range));
             }
             Type::Bool => vec![true.into(), false.into()],
             Type::Text => texts(words),
             Type::Names(names) => texts(names),
             Type::Any(examples) => examples.clone(),
             Type::Agent(_) | Type::Set(_) => agents,
-            Type::Map(..) => Vec::new(),
+            Type::Map(..) | Type::Table(_) => Vec::new(),
         };
-        let values = Values::Listed(if listed.is_empty() { vec![ty.empty()] } else { listed });
-        Self { place, values, keep_apart: false, special: None }
+        Self::listed(place, if listed.is_empty() { vec![ty.empty()] } else { listed })
+    }
+
+    /// An axis over just these values, of which there is at least one.
+    pub fn listed(place: Place, values: Vec<Value>) -> Self {
+        Self::over(place, Values::Listed(values))
+    }
+
+    fn over(place: Place, values: Values) -> Self {
+        Self { place, values, keep_apart: false, special: None, is_whole: true }
     }
 
     /// The position of its last value, counting from 0.
@@ -65,7 +77,8 @@ impl Axis {
         }
     }
 
-    fn nth(&self, position: u64) -> Value {
+    /// The value at a position.
+    pub fn nth(&self, position: u64) -> Value {
         match &self.values {
             Values::Listed(values) => values[position as usize].clone(),
             Values::Range(range) => range.nth(position),
@@ -114,7 +127,7 @@ pub fn partition(
         axes.iter().try_fold(1_u64, |size, axis| size.checked_mul(axis.last().checked_add(1)?)).unwrap_or(u64::MAX);
     search.follow_boundaries();
 
-    let mut exact = matches!(axes, [axis] if !axis.keep_apart && conditions.iter().all(|condition| degree(condition, axis.place) <= 1));
+    let mut exact = matches!(axes, [axis] if !axis.keep_apart && (matches!(axis.values, Values::Listed(_)) || search.is_straight(axis.place)));
     let cost = size.saturating_mul(conditions.iter().flat_map(|condition| condition.parts()).map(weight).sum());
     if !exact && (size <= SMALL || (size <= LARGE && cost <= *effort)) {
         *effort = effort.saturating_sub(cost);
@@ -141,7 +154,7 @@ pub fn stretches(
     let (axes, (found, walked, signature)) =
         ([Axis::new(place, &Type::Number(range), &[], Vec::new())], Default::default());
     let search = Search { axes: &axes, conditions, fixed, keep_ends: false, found, walked, signature };
-    let is_straight = conditions.iter().all(|condition| degree(condition, place) <= 1);
+    let is_straight = search.is_straight(place);
     let is_tried_whole = !is_straight && range.last() < CURVED;
     let mut stops: Vec<u64> = if is_tried_whole {
         (0..=range.last()).collect()
@@ -175,6 +188,19 @@ impl Search<'_> {
             Some(at) => self.axes[at].nth(point[at]),
             None => (self.fixed)(place),
         }
+    }
+
+    /// Whether bisection is sure to find every turn along `place`.
+    fn is_straight(&self, place: Place) -> bool {
+        let rows =
+            |table: &Expr| if let Ok(Value::Table(rows)) = table.eval(&self.fixed) { rows.len().max(1) } else { 1 };
+        self.conditions.iter().filter(|condition| condition.reads().any(|read| read == place)).all(|condition| {
+            let selects =
+                condition.parts().filter(|part| matches!(part, Expr::Apply(Operator::Query(Query::Select(..)), _)));
+            let combinations =
+                selects.flat_map(|select| &select.operands()[2..]).map(rows).fold(1, usize::saturating_mul);
+            degree(condition, place) <= 1 && combinations <= MOST_ROWS_FOLLOWED
+        })
     }
 
     fn visit(&mut self, point: &[u64]) {
@@ -259,11 +285,20 @@ struct Line<'a> {
     cuts: Vec<u64>,
     /// The positions on both sides of each turn, innermost expression first.
     turns: Vec<u64>,
+    /// How many more rows it may look at. In a join, each row of an outer table counts as well.
+    rows: std::ops::Range<usize>,
 }
 
 impl<'a> Line<'a> {
     fn new(search: &'a Search<'a>, point: &[u64], along: usize) -> Self {
-        Self { search, point: point.into(), along, cuts: search.axes[along].landmarks(), turns: Vec::new() }
+        Self {
+            search,
+            point: point.into(),
+            along,
+            cuts: search.axes[along].landmarks(),
+            turns: Vec::new(),
+            rows: 0..4 * MOST_ROWS_FOLLOWED,
+        }
     }
 
     /// The positions worth trying for `condition`, its own boundaries first.
@@ -288,6 +323,9 @@ impl<'a> Line<'a> {
         const ZERO: &Expr = &Expr::Constant(Value::Whole(0));
         const TRUE: &Expr = &Expr::Constant(Value::Bool(true));
         let Expr::Apply(operator, operands) = expr else { return };
+        if let Operator::Query(Query::Select(_, depth)) = operator {
+            return self.refine_for_each_row(&operands[..2], &operands[2..], *depth);
+        }
         operands.iter().for_each(|operand| self.refine(operand));
         match operator {
             Operator::Compare(_) | Operator::Among | Operator::Arithmetic(Arithmetic::Min | Arithmetic::Max) => {
@@ -300,6 +338,32 @@ impl<'a> Line<'a> {
             Operator::Call(_) | Operator::Quantify(..) => self.cut_where_order_changes(expr, TRUE),
             _ => {}
         }
+    }
+
+    /// Each row of a table puts its own numbers into a query, and so has its own turns.
+    fn refine_for_each_row(&mut self, parts: &[Expr], tables: &[Expr], depth: u8) {
+        let place = self.search.axes[self.along].place;
+        let Some((table, others)) = tables.split_first() else {
+            return parts.iter().for_each(|part| self.refine(part));
+        };
+        let Ok(Value::Table(rows)) = table.eval(&|place| self.search.read(&self.point, place)) else { return };
+        let (before, known) = (self.cuts.clone(), self.turns.len());
+        for row in rows.iter().filter(|_| parts.iter().any(|part| part.reads().any(|read| read == place))) {
+            if self.rows.next().is_none() {
+                break;
+            }
+            let cells: Vec<_> = row.iter().cloned().map(Expr::Constant).collect();
+            let cell = |place| {
+                if let Place::Cell(at, column) = place { cells.get(column).filter(|_| at == depth) } else { None }
+            };
+            self.refine_for_each_row(
+                &parts.iter().map(|part| part.substitute(&cell)).collect::<Vec<_>>(),
+                others,
+                depth + 1,
+            );
+            self.cuts.clone_from(&before);
+        }
+        self.cuts.extend(&self.turns[known..]);
     }
 
     fn cut_where_order_changes(&mut self, left: &Expr, right: &Expr) {
@@ -336,7 +400,7 @@ impl<'a> Line<'a> {
 /// Roughly what one part of an expression costs to evaluate.
 fn weight(part: &Expr) -> u64 {
     match part {
-        Expr::Apply(Operator::Collection(_) | Operator::Quantify(..), _) => 100,
+        Expr::Apply(Operator::Collection(_) | Operator::Quantify(..) | Operator::Query(_), _) => 100,
         Expr::Apply(Operator::Call(_), _) => 10,
         _ => 1,
     }
@@ -352,6 +416,9 @@ fn degree(expr: &Expr, place: Place) -> u8 {
             Operator::Arithmetic(Arithmetic::Divide | Arithmetic::Remainder)
             | Operator::Call(_)
             | Operator::Collection(_)
+            | Operator::Query(
+                Query::Select(Aggregate::Min | Aggregate::Max, _) | Query::Insert(_) | Query::Update(_) | Query::Delete,
+            )
             | Operator::Quantify(..),
             _,
         ) => 2 * degrees.max().unwrap_or(0).min(1),

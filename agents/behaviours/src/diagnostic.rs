@@ -201,10 +201,6 @@ impl Mistakes {
     }
 
     /// Refuses a part of the language that this release does not have.
-    pub fn unsupported(&mut self, site: Site, what: impl fmt::Display) {
-        self.add(site, format!("{what} is not supported yet"), "docs/scenarios.md lists what a scenario can hold");
-    }
-
     pub fn is_full(&self) -> bool {
         self.0.len() >= MOST_MISTAKES
     }

@@ -1,4 +1,4 @@
-//! What agents do: expressions, nested state machines and protocols, from a file or from Rust.
+//! What agents do: expressions, nested state machines, rules and protocols, from a file or from Rust.
 //!
 //! A file and the Rust builder both make a [`Scenario`]. Building it checks every name and type and
 //! gives a [`Program`], whose [`Machine`]s hold the one step function that all drivers call.
@@ -22,6 +22,7 @@ mod diagnostic;
 mod duration;
 pub mod expr;
 mod file;
+pub mod grouping;
 mod machine;
 mod process;
 mod program;
@@ -32,13 +33,19 @@ pub use declare::closure::{Answer, Argument, Callable, rust};
 pub use declare::content::Content;
 pub use declare::interference::{Intruder, Network};
 pub use declare::property::Property;
+pub use declare::rules::{Complex, Composition, Rows, Rules};
 pub use declare::task::Task;
 pub use declare::{
-    Agent, Behaviour, Domain, Fields, Formula, Fsm, Parallel, Payload, Period, Scenario, Sequence, Transition,
+    Agent, Behaviour, CHOSEN_START, Domain, Fields, Formula, Fsm, Parallel, Payload, Period, Scenario, Sequence,
+    Transition,
 };
 pub use diagnostic::{Diagnostic, Errors, Position, did_you_mean, printable};
 pub use duration::parse_duration;
-pub use machine::{Action, DefaultCode, InputTruth, Life, Machine, MachineState, Sketch, Verb};
+pub use machine::{
+    Action, Bench, Composite, DefaultCode, Expectation, Inference, InputTruth, Life, Machine, MachineState, Rank, Rule,
+    RuleBase, Setup, Sketch, Start, Verb,
+};
 pub use process::{Process, statement};
 pub use program::{CheckedIntruder, CheckedProperty, MOST_OPERATIONS, Pattern, Program, Scope, Sensor};
 pub use protocols::{Initiator, Protocol, Responder};
+pub use step::read_message;

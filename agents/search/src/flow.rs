@@ -2,9 +2,11 @@
 //!
 //! That says which beliefs a search may forget, and which values it may treat as one.
 
+use std::sync::Mutex;
+
 use defeater_behaviours::expr::{Arithmetic, Comparison, Expr, Operator, Place, Quantifier};
 use defeater_behaviours::{Action, Machine, Verb};
-use defeater_capture::{BeliefId, BeliefKind, DefaultId, KindId, Trigger, Type, Value};
+use defeater_capture::{BeliefId, BeliefKind, DecisionId, DefaultId, KindId, Trigger, Type, Value};
 use defeater_runtime::{Behaviour, System};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
@@ -24,11 +26,14 @@ const ADDING: &[Arithmetic] = &[Arithmetic::Add, Arithmetic::Subtract];
 /// Something that holds a value: a belief of the agents of one outline, or a field of one kind of message.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Holder {
+    /// The position of the outline, and the belief.
     Belief(usize, BeliefId),
+    /// The kind, and the position of the field.
     Field(KindId, usize),
 }
 
 impl Holder {
+    /// What holds a place of the agents of one outline, if anything does.
     pub fn of(role: usize, place: Place) -> Option<Self> {
         match place {
             Place::Belief(belief) => Some(Self::Belief(role, belief)),
@@ -48,6 +53,7 @@ pub struct Use {
 }
 
 impl Use {
+    /// Whether anything depends on the value.
     pub fn matters(&self) -> bool {
         self.is_opaque || !self.conditions.is_empty()
     }
@@ -116,14 +122,22 @@ pub struct Flows<'a> {
     between_steps: FxHashMap<Holder, Use>,
     /// For a kind of message that can come back to its sender, the kind that it comes back as.
     bounces: FxHashMap<KindId, KindId>,
+    cycles: Mutex<FxHashMap<(usize, DecisionId, Place), Use>>,
 }
 
 impl<'a> Flows<'a> {
+    /// The uses that the agents and these predicates make.
     pub fn new<'p>(system: &'a System<Machine>, predicates: impl IntoIterator<Item = &'p Expr>) -> Self {
         let sent =
             system.behaviours.iter().flat_map(|machine| machine.sends.iter().map(move |&(kind, _)| (machine, kind)));
         let bounces = sent.filter_map(|(machine, kind)| Some((kind, machine.bounce(kind)?))).collect();
-        let mut flows = Self { system, uses: FxHashMap::default(), between_steps: FxHashMap::default(), bounces };
+        let mut flows = Self {
+            system,
+            uses: FxHashMap::default(),
+            between_steps: FxHashMap::default(),
+            bounces,
+            cycles: Mutex::default(),
+        };
         predicates.into_iter().flat_map(atoms).for_each(|condition| flows.add_observed(condition));
         for (role, machine) in system.behaviours.iter().enumerate() {
             machine.selections().for_each(|selection| flows.add_guard(role, selection, false));
@@ -138,6 +152,7 @@ impl<'a> Flows<'a> {
                 let sees_any_change = machine.outline[default].trigger == Trigger::Change;
                 machine[default].guards().for_each(|guard| flows.add_guard(role, guard, sees_any_change));
             }
+            machine.composites().flat_map(|event| &event.when).for_each(|when| flows.add_guard(role, when, false));
         }
         flows.spread();
         flows
@@ -166,6 +181,45 @@ impl<'a> Flows<'a> {
             usage.absorb(self.by_action(role, action, place));
         }
         usage
+    }
+
+    /// The use that the whole cycle of rules which a decision opens makes of what is told there.
+    ///
+    /// Its conditions may also read other places, where no rule of the cycle can change those.
+    pub fn by_cycle(&self, role: usize, opener: DecisionId, place: Place) -> Use {
+        let machine = &self.system.behaviours[role];
+        let (Some(base), Some(holder)) = (machine.base_of(opener), Holder::of(role, place)) else {
+            return Use::default();
+        };
+        if matches!(place, Place::Belief(belief) if machine.outline[belief].kind == BeliefKind::Fact) {
+            return self.of(holder);
+        }
+        let work_out = || {
+            let ((rules, events), value) = (machine.cycle_of(base, opener), Expr::Read(place));
+            let actions =
+                || rules.iter().flat_map(|&rule| &machine[rule].actions).chain(events.iter().map(|it| &it.feed));
+            let changed: IndexSet<_> = actions()
+                .filter_map(|action| match action.verb {
+                    Verb::Assign(var) | Verb::Put(var) | Verb::Forget(var) => Some(var),
+                    _ => None,
+                })
+                .collect();
+            let is_steady = |read| match read {
+                Place::Belief(belief) => !changed.contains(&belief),
+                Place::Field(kind, _) => machine.outline[opener].trigger == Trigger::Message(kind),
+                other => other == Place::Me,
+            };
+            let guards =
+                rules.iter().flat_map(|&rule| machine[rule].guards()).chain(events.iter().flat_map(|it| &it.when));
+            let mut usage = self.between_steps(holder);
+            for condition in guards.flat_map(Expr::conditions).filter(|it| it.reads().any(|read| read == place)) {
+                usage.is_opaque |= !condition.reads().all(is_steady);
+                usage.conditions.extend(condition.reads().all(is_steady).then(|| generalise(condition, &value)));
+            }
+            actions().for_each(|action| _ = usage.absorb(self.by_action(role, action, place)));
+            usage
+        };
+        self.cycles.lock().expect("no holder panics").entry((role, opener, place)).or_insert_with(work_out).clone()
     }
 
     /// The beliefs that an agent must remember from one step to the next.
@@ -218,8 +272,12 @@ impl<'a> Flows<'a> {
     /// Passes each use back to the values that feed it, until nothing more is learnt.
     fn spread(&mut self) {
         let machines = self.system.behaviours.iter().enumerate();
-        let actions: Vec<_> =
-            machines.flat_map(|(role, machine)| machine.actions().map(move |action| (role, action))).collect();
+        let actions: Vec<_> = machines
+            .flat_map(|(role, machine)| {
+                let feeds = machine.composites().map(|event| &event.feed);
+                machine.actions().chain(feeds).map(move |action| (role, action))
+            })
+            .collect();
         let mut feeders = FxHashMap::<Holder, Vec<usize>>::default();
         for (at, &(role, action)) in actions.iter().enumerate() {
             let targets = (0..action.operands.len()).flat_map(|operand| self.targets(role, action, operand));
@@ -242,7 +300,7 @@ impl<'a> Flows<'a> {
     fn targets(&self, role: usize, action: &Action, operand: usize) -> Vec<Holder> {
         match action.verb {
             Verb::Assign(var) | Verb::Put(var) => vec![Holder::Belief(role, var)],
-            Verb::Send(kind, _) | Verb::Reply(kind, _) | Verb::Forward(kind)
+            Verb::Send(kind, _) | Verb::Reply(kind, _) | Verb::Forward(kind) | Verb::Raise(kind)
                 if operand < self.system.schema[kind].fields.len() =>
             {
                 std::iter::once(kind)

@@ -33,6 +33,7 @@ mod values;
 
 pub use attack::{Attack, Attacks, Defence, Defences, is_target};
 pub use cover::cover;
+pub use flow::{Flows, Use};
 pub use property::{Monitors, Properties, subject};
 pub use search::{Bounds, Effort, Stop};
 pub use space::{Growth, Inexact, Power, Reach};

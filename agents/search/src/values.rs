@@ -132,6 +132,8 @@ impl Filler<'_> {
         let (own, later) = (conditions_reading(open, blank.place), self.later_conditions(blank, &contenders));
         let is_tied = own
             .iter()
+            .copied()
+            .chain(&later)
             .flat_map(|condition| condition.reads())
             .any(|place| rest.iter().any(|other| other.place == place));
         let keeps: Vec<_> = contenders
@@ -207,6 +209,7 @@ impl Vocabulary {
                 (sizes.into(), false)
             }
             Type::Any(examples) if !examples.is_empty() => (examples.clone(), false),
+            Type::Table(_) => (vec![ty.empty()], false),
             Type::Any(_) | Type::Map(..) => (vec![AgentId::OUTSIDE.into()], false),
         }
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use defeater_behaviours::{Life, Machine, Sketch, Verb};
 use defeater_capture::{AgentId, DecisionId, DefaultId, EventKind, Offer, StateId, Text, Trigger, Value};
-use defeater_runtime::{Behaviour, Cue, Effect, Output, Stimulus};
+use defeater_runtime::{Behaviour, Cue, Effect, Output, Stimulus, System};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -65,9 +65,10 @@ pub struct Atlas<'a> {
 }
 
 impl<'a> Atlas<'a> {
-    pub fn new(machine: &'a Machine, oracle: &'a mut Oracle, grain: u64) -> Self {
+    pub fn new(system: &'a System<Machine>, role: usize, oracle: &'a mut Oracle, grain: u64) -> Self {
+        let machine = &system.behaviours[role];
         let (mut teller, (cues, handled, other_moves, truths, output)) =
-            (Teller::new(machine, oracle, grain), Default::default());
+            (Teller::new(system, role, oracle, grain), Default::default());
         let origin = |me| Particulars { me, sketch: Sketch::default(), timers: Box::default() };
         let situations: IndexSet<_, _> = teller.members_to_try().into_iter().map(origin).collect();
         let (origins, moves) = ((0..situations.len() as u32).map(Situation).collect(), vec![None; situations.len()]);

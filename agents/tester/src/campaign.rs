@@ -253,9 +253,9 @@ impl Campaign {
         let script = Script { agent: run.agent, cues, ending: run.ending, disruptions: run.disruptions.into() };
         let play = |script: &Script| self.player.play_captured(script.agent, script.cues.iter(), script.ending, None);
         let gist = |played: &Played| (played.label.cause, played.label.state, played.violated.clone());
-        let (machine, plan) = (&self.player.system.behaviours[outline], &self.plan.agents[outline]);
+        let plan = &self.plan.agents[outline];
         if let Some(smaller) =
-            shrink(machine, plan, self.plan.limits, &script, |script| gist(&play(script)) == gist(played))?
+            shrink(&self.player.system, plan, self.plan.limits, &script, |script| gist(&play(script)) == gist(played))?
         {
             self.results.push(play(&smaller));
             let cues = (0..smaller.cues.len() as u32).map(CueId).collect();

@@ -57,7 +57,7 @@ pub struct Disruption {
 
 /// The disruptions that have been worked out so far.
 pub struct Disruptor {
-    known: FxHashMap<(Situation, CueId, DisruptionKind), Rc<[Move]>>,
+    known: FxHashMap<(Situation, CueId, Option<DefaultId>, DisruptionKind), Rc<[Move]>>,
     /// Whether the agent can go on after a failure.
     pub can_recover: bool,
 }
@@ -69,7 +69,7 @@ impl Disruptor {
 
     /// Every move of `kind` that can stand in for `planned`, a truthful move that fires a default.
     pub fn instead_of(&mut self, atlas: &mut Atlas, planned: &Move, kind: DisruptionKind) -> Solved<Rc<[Move]>> {
-        let key = (planned.from, planned.cue, kind);
+        let key = (planned.from, planned.cue, planned.fired, kind);
         if let Some(moves) = self.known.get(&key) {
             return Ok(moves.clone());
         }
@@ -92,20 +92,22 @@ fn cues(atlas: &mut Atlas, planned: &Move, kind: DisruptionKind) -> Solved<Vec<C
         return Ok(Vec::new());
     };
     let (machine, decision) = (atlas.machine, truth.offer.decision);
-    let position =
-        machine.outline[decision].defaults.iter().position(|&weighed| weighed == default).expect("it fired there");
+    let position = || machine.outline[decision].defaults.iter().position(|&it| it == default).expect("it fired there");
     let needed: IndexSet<BeliefId> = machine[default].guards().flat_map(Expr::beliefs).collect();
     let context = atlas.context(planned.from, truth.offer);
     let stimuli = match kind {
+        DisruptionKind::False | DisruptionKind::Conflict if machine.is_rule(default) => {
+            atlas.teller.lies_about_rule(default, &truth, &context, kind == DisruptionKind::Conflict)
+        }
         DisruptionKind::False if machine[default].guards().next().is_none() => Vec::new(),
         DisruptionKind::False => {
-            let mut lies = atlas.teller.lies(decision, &context, Goal::Falsify(position))?;
-            lies.extend(atlas.teller.lies(decision, &context, Goal::Gap(position))?);
+            let mut lies = atlas.teller.lies(decision, &context, Goal::Falsify(position()))?;
+            lies.extend(atlas.teller.lies(decision, &context, Goal::Gap(position()))?);
             lies.iter_mut().for_each(|lie| restate_facts(atlas, planned.from, &needed, lie));
             lies
         }
         DisruptionKind::Conflict if machine.outline[decision].defaults.len() == 1 => Vec::new(),
-        DisruptionKind::Conflict => atlas.teller.lies(decision, &context, Goal::Clash(position))?,
+        DisruptionKind::Conflict => atlas.teller.lies(decision, &context, Goal::Clash(position()))?,
         DisruptionKind::Fail | DisruptionKind::Late | DisruptionKind::Repeated => Vec::new(),
         DisruptionKind::Unknown => {
             let mut silent = truth.clone();

@@ -28,6 +28,7 @@ mod atlas;
 mod campaign;
 mod disruption;
 mod endings;
+mod novelty;
 mod paths;
 mod plan;
 mod reach;

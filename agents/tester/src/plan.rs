@@ -129,8 +129,9 @@ impl Plan {
 
     fn new(system: &System<Machine>, limits: Limits, with_runs: bool) -> Solved<Self> {
         let mut oracle = Oracle::default();
-        let plan_agent = |(outline, machine)| {
-            let mut at_grain = |grain| plan(&mut Atlas::new(machine, &mut oracle, grain), outline, limits, with_runs);
+        let plan_agent = |outline| {
+            let mut at_grain =
+                |grain| plan(&mut Atlas::new(system, outline, &mut oracle, grain), outline, limits, with_runs);
             let coarse = at_grain(GRAINS[0])?;
             if coarse.unreached.iter().all(|(_, why)| *why != Unreached::Sampled) {
                 return Ok(coarse);
@@ -139,7 +140,7 @@ impl Plan {
             let open = |plan: &AgentPlan| plan.unreached.iter().filter(|(_, why)| !why.is_certain()).count();
             Ok(if open(&fine) < open(&coarse) { fine } else { coarse })
         };
-        Ok(Self { agents: system.behaviours.iter().enumerate().map(plan_agent).collect::<Solved<_>>()?, limits })
+        Ok(Self { agents: (0..system.behaviours.len()).map(plan_agent).collect::<Solved<_>>()?, limits })
     }
 }
 

@@ -7,6 +7,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::atlas::{Atlas, Move, Situation};
+use crate::novelty;
 use crate::routes::{Distances, Found, Quest};
 use crate::solver::Solved;
 use crate::telling::Goal;
@@ -55,6 +56,15 @@ pub fn reach_the_rest(atlas: &mut Atlas, covered: &mut FixedBitSet, greedy: bool
     let entered = Distances::from_start(atlas.machine, &|default| !impossible.contains_key(&default));
     let forgotten = forgotten_facts(atlas.machine);
     let mut reached = Reached::default();
+    let is_wanted = |&rule: &usize| atlas.machine.is_rule(rule.into()) && !impossible.contains_key(&rule.into());
+    let rules: FixedBitSet = covered.zeroes().filter(is_wanted).collect();
+    // The longest go first, since they take many of the others on their way.
+    for route in if rules.is_clear() { Vec::new() } else { novelty::routes_to(atlas, rules, limit)? }.into_iter().rev()
+    {
+        let known = covered.count_ones(..);
+        covered.extend(route.iter().filter_map(|made| Some(made.fired?.index())));
+        reached.routes.extend((covered.count_ones(..) > known).then_some(route));
+    }
     for default in (0..outline.defaults.len()).map(DefaultId::from) {
         if covered.contains(default.index()) {
             continue;

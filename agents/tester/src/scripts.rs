@@ -160,7 +160,8 @@ impl<'a, 'b> Playwright<'a, 'b> {
                         if self.allowance > 0 && self.is_news(instead) {
                             let route = survey.route(*made);
                             let mut draft = Draft::along(&route[..route.len() - 1], route.len() - 1);
-                            self.disrupt(&mut draft, made.fired.unwrap_or(decision.defaults[0]), *instead, kind)?;
+                            let default = made.fired.or(decision.defaults.first().copied()).unwrap_or(DefaultId::START);
+                            self.disrupt(&mut draft, default, *instead, kind)?;
                             self.finish(draft, None)?;
                         }
                     }
@@ -173,8 +174,12 @@ impl<'a, 'b> Playwright<'a, 'b> {
     /// A run for every disruption that applies to the move at `position`.
     pub fn single(&mut self, route: &[Move], position: usize) -> Solved<()> {
         let Some(default) = route[position].fired.filter(|_| !route[position].injects) else { return Ok(()) };
+        // What a rule turns on was told when its cycle opened.
+        let is_in_cycle = |at: &usize| self.atlas.trigger(&route[*at]) == Some(Trigger::Cycle);
+        let position = (0..=position).rfind(|at| !is_in_cycle(at)).expect("a route begins with the start");
+        let planned = Move { fired: Some(default), ..route[position] };
         for kind in DisruptionKind::ALONE {
-            for instead in self.disruptor.instead_of(self.atlas, &route[position], kind)?.iter() {
+            for instead in self.disruptor.instead_of(self.atlas, &planned, kind)?.iter() {
                 if self.allowance > 0 {
                     let mut draft = Draft::along(route, position);
                     self.disrupt(&mut draft, default, *instead, kind)?;

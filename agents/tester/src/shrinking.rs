@@ -4,6 +4,7 @@
 
 use defeater_behaviours::Machine;
 use defeater_capture::DefaultId;
+use defeater_runtime::System;
 
 use crate::atlas::{Atlas, Move};
 use crate::scripts::{Playwright, Script};
@@ -13,7 +14,7 @@ use crate::{AgentPlan, Limits};
 
 /// A smaller run that `shows` the same, and from which no one disruption can be taken; `None` if `script` is one.
 pub fn shrink(
-    machine: &Machine,
+    system: &System<Machine>,
     plan: &AgentPlan,
     limits: Limits,
     script: &Script,
@@ -21,7 +22,7 @@ pub fn shrink(
 ) -> Solved<Option<Script>> {
     let Some(kind) = script.disruptions.last().map(|last| last.kind) else { return Ok(None) };
     let mut oracle = Oracle::default();
-    let mut atlas = Atlas::new(machine, &mut oracle, plan.grain);
+    let mut atlas = Atlas::new(system, plan.outline, &mut oracle, plan.grain);
     let origin = *atlas.origins.iter().find(|&&origin| atlas.me(origin) == script.agent).expect("the run began at one");
     let mut routes = Vec::new();
     for cues in &plan.routes {

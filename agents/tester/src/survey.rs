@@ -63,10 +63,11 @@ impl Survey {
 /// Whether a decision's guards read what no disruption can change: a var, or which member of its family the agent is.
 pub fn reads_vars(machine: &Machine, decision: DecisionId) -> bool {
     let guards = machine.outline[decision].defaults.iter().flat_map(|&default| machine[default].guards());
-    guards.flat_map(Expr::reads).any(|place| match place {
-        Place::Belief(belief) => matches!(machine.outline[belief].kind, BeliefKind::Var | BeliefKind::Hidden),
-        other => other == Place::Me,
-    })
+    machine.base_of(decision).is_some()
+        || guards.flat_map(Expr::reads).any(|place| match place {
+            Place::Belief(belief) => matches!(machine.outline[belief].kind, BeliefKind::Var | BeliefKind::Hidden),
+            other => other == Place::Me,
+        })
 }
 
 fn can_fail(machine: &Machine) -> bool {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use defeater_capture::{AgentId, DecisionId, EventKind, KindId, Message, MessageId, Undelivered, push_in_place};
+use defeater_capture::{
+    AgentId, DecisionId, Ending, EventKind, KindId, Message, MessageId, Undelivered, push_in_place,
+};
 
 use super::turns::{CROWDED, PATIENCE};
 use super::{Container, TaskOrder};
@@ -178,7 +180,7 @@ impl<B: Behaviour> Medium<B> for Container<B> {
         self.announce(Message { conversation: Some(launch.conversation), ..result });
     }
 
-    fn abort(&mut self) {
-        self.ending = Some(defeater_capture::Ending::Escalated);
+    fn abort(&mut self, ending: Ending) {
+        self.ending = Some(ending);
     }
 }

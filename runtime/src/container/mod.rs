@@ -27,6 +27,9 @@ use rig::Rig;
 use turns::Ready;
 use watching::Watching;
 
+/// When a limit ends a run, this many agents are looked at for a loop.
+const MOST_SUSPECTS: usize = 64;
+
 struct Resident<B: Behaviour> {
     agent: Agent<B>,
     mailbox: Mailbox,
@@ -108,14 +111,19 @@ impl<B: Behaviour> Container<B> {
             let words = system.behaviours.iter().flat_map(B::words).cloned().collect();
             Weather::new(system.network.clone(), system.schema.kinds.as_slice().into(), words, setting.seed, has_faults)
         });
+        let events = if setting.hosted || plot.alone.is_some() { Vec::new() } else { system.environment.clone() };
         let runs_tasks = setting.runs_tasks && plot.moves.is_empty();
-        let is_plain = plot.is_empty() && interceptor.is_none() && weather.is_none() && system.detours.is_empty();
+        let is_plain = plot.is_empty()
+            && interceptor.is_none()
+            && weather.is_none()
+            && system.detours.is_empty()
+            && events.is_empty();
         let mut container = Self {
             line: (0..residents.len() as u32).collect(),
             residents,
             world: World::default(),
             is_scripted: setting.hosted || system.script.is_some(),
-            rig: (!is_plain).then(|| Box::new(Rig::new(plot, interceptor, weather))),
+            rig: (!is_plain).then(|| Box::new(Rig::new(plot, interceptor, weather, events))),
             watching: watch.map(|watch| Box::new(Watching::new(watch))),
             has_closures: system.behaviours.iter().any(B::has_closures),
             system,
@@ -244,6 +252,11 @@ impl<B: Behaviour> Container<B> {
         let sightings = containers[0].watching.take().map(|watching| watching.sightings).unwrap_or_default();
         let Self { system, placement, rig, .. } = &*containers[0];
         let takes_part = |agent| rig.as_ref().and_then(|rig| rig.plot.alone).is_none_or(|only| only == agent);
+        let may_loop = |agent: &Agent<B>| {
+            matches!(ending, Ending::StepLimit | Ending::Livelock)
+                && agent.behaviour(system).pending(&agent.state).is_some()
+        };
+        let mut suspects = 0..MOST_SUSPECTS;
         let outcome = |id| {
             let (container, slot) = placement.home(id);
             let agent = &containers[container].residents[slot].agent;
@@ -257,6 +270,9 @@ impl<B: Behaviour> Container<B> {
                 state: standing.state(),
                 leaves: standing.leaves(outline).collect(),
                 failure: standing.failure().cloned(),
+                cycle: (may_loop(agent) && suspects.next().is_some())
+                    .then(|| agent.endless_loop(system).into())
+                    .unwrap_or_default(),
                 beliefs: agent.behaviour(system).beliefs(&agent.state).into(),
             }
         };

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use defeater_capture::{
-    AgentId, BeliefId, DecisionId, EventKind, Meddler, Meddling, Message, MessageId, Operation, Target, Undelivered,
-    Value,
+    AgentId, BeliefId, DecisionId, EventKind, KindId, Meddler, Meddling, Message, MessageId, Operation, Target,
+    Undelivered, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -25,6 +25,8 @@ pub struct Rig {
     acts: VecDeque<(u64, Act)>,
     interceptor: Option<Box<Interceptor>>,
     weather: Option<Weather>,
+    /// The events that the environment has yet to bring.
+    pub events: Vec<(AgentId, KindId)>,
     passages: Passages,
     /// The messages that steps have sent, and that have yet to be dealt with.
     leaving: FxHashMap<MessageId, Passage>,
@@ -43,7 +45,12 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn new(mut plot: Plot, interceptor: Option<Box<Interceptor>>, weather: Option<Weather>) -> Self {
+    pub fn new(
+        mut plot: Plot,
+        interceptor: Option<Box<Interceptor>>,
+        weather: Option<Weather>,
+        events: Vec<(AgentId, KindId)>,
+    ) -> Self {
         plot.acts.sort_by_key(|(steps, _)| *steps);
         let between_moves =
             plot.moves.iter().filter_map(|(_, made)| if let Move::Act(act) = made { Some(act) } else { None });
@@ -57,6 +64,7 @@ impl Rig {
             plot,
             interceptor,
             weather,
+            events,
             ..Self::default()
         }
     }
@@ -216,6 +224,7 @@ impl<B: Behaviour> Container<B> {
             Act::Forge(by, message) => {
                 (*by, Operation::Forge, Letter::new(self.recorder.message_id(), now_ns, message.clone()))
             }
+            Act::Occur(event) => return self.occur(event),
             Act::Release(passage) => return self.release(*passage),
             Act::Falsify(operation, agent, input, value) => {
                 self.rig().falsified.insert((*agent, *input), (*operation, value.clone()));

@@ -1,6 +1,6 @@
 //! What a container's agents are told: by the script, the host program, the seed or the intruder.
 
-use defeater_capture::{BeliefKind, MessageId, Operation, Undelivered};
+use defeater_capture::{AgentId, BeliefKind, Message, MessageId, Operation, Undelivered};
 
 use super::{Container, Resident};
 use crate::timers::{Alarm, nanoseconds};
@@ -36,6 +36,26 @@ impl<B: Behaviour> Container<B> {
             self.wake(slot);
         }
         Ok(())
+    }
+
+    /// When all is quiet, the environment brings one of its events, or now and then lets time pass first.
+    pub(super) fn let_an_event_occur(&mut self) -> bool {
+        let left = self.rig().events.len() as u64;
+        let mut dice = self.choices.environment(self.tally.steps ^ left << 40, self.timers.reached_ns);
+        let waits = self.timers.next_ns().is_some() && dice.up_to(3) == 0;
+        let Some(&(agent, kind)) = dice.pick(&self.rig().events).filter(|_| !waits) else { return false };
+        let fields = self.system.schema[kind]
+            .fields
+            .iter()
+            .map(|field| dice.value(&field.ty, self.system.behaviour(agent).words()));
+        self.occur(&Message::new(kind, AgentId::OUTSIDE, agent, fields))
+    }
+
+    /// Says whether the event was still to come. A script brings its own, at the times that a plot has for them.
+    pub(super) fn occur(&mut self, event: &Message) -> bool {
+        let events = &mut self.rig().events;
+        let due = events.iter().position(|&it| it == (event.to, event.kind)).map(|at| events.swap_remove(at));
+        due.map(|_| self.inject(event.clone())).is_some() || self.system.script.is_some()
     }
 
     /// Whether some agent has yet to take in what it was told.

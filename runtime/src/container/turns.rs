@@ -44,7 +44,7 @@ impl<B: Behaviour> Container<B> {
             return self.step_through_gate(at_ns);
         }
         match self.step_freely() {
-            Progress::Idle if self.end_instant() => Progress::Stepped,
+            Progress::Idle if self.let_an_event_occur() || self.end_instant() => Progress::Stepped,
             progress => progress,
         }
     }
@@ -178,8 +178,8 @@ impl<B: Behaviour> Container<B> {
         self.choices.note_free_choice(self.output.choices);
         self.tally.steps += 1;
         self.tally.transitions += u64::from(fired.is_some_and(|fired| fired != DefaultId::START));
-        self.tally.delivered += u64::from(takes_message && fired.is_some());
-        self.tally.ignored += u64::from(takes_message && fired.is_none());
+        self.tally.delivered += u64::from(takes_message && self.output.made_use());
+        self.tally.ignored += u64::from(takes_message && !self.output.made_use());
         if let Some(watching) = &mut self.watching {
             watching.moved.push(me);
         }

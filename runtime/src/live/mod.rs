@@ -31,7 +31,8 @@ pub async fn start_live<B: Behaviour>(
 ) -> LiveRun<B> {
     // A step limit is exact only where one container counts all the steps, and a harness must see them all.
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let is_whole = options.steps.is_some() || !harness.is_empty() || !system.detours.is_empty();
+    let is_whole =
+        options.steps.is_some() || !harness.is_empty() || !system.detours.is_empty() || !system.environment.is_empty();
     let placement = Arc::new(Placement::new(system, if is_whole { 1 } else { cores }));
     let until = options.until.filter(|_| harness.plot.end.is_none());
     let mut harness = Some(harness);

@@ -15,7 +15,7 @@ use crate::diagnostic::{Mistakes, Site, Word};
 use crate::expr::check::{Checker, Names};
 use crate::expr::sort::Sort;
 use crate::expr::statement::{self, Contents, Statement, Target};
-use crate::expr::{Collection, Expr, Place};
+use crate::expr::{Collection, Expr, Operator, Place, Query};
 use crate::{Action, Verb};
 
 /// Whom an agent's actions reach.
@@ -56,8 +56,12 @@ pub fn fill<E: Operand>(
     for (missing, _) in fields.names().zip(&values).filter(|(_, value)| all && all_known && value.is_none()) {
         mistakes.add(
             name.site,
-            format!("{name} is sent without its field `{missing}`"),
-            format!("add `{missing} = …` to the send or, in a protocol, to `ask`, `bid` or `result`"),
+            format!(
+                "{name} is {} without its {} `{missing}`",
+                if fields.what == "field" { "sent" } else { "given a row" },
+                fields.what
+            ),
+            format!("add `{missing} = …` here or, in a protocol, to `ask`, `bid` or `result`"),
         );
     }
     values.into_iter().map(|value| value.unwrap_or((!all).then_some(Expr::Constant(Value::Unknown)))).collect()
@@ -123,6 +127,11 @@ impl Actions<'_> {
                 return self.send(kind, payload, to.as_ref(), by.as_ref(), site);
             }
             Statement::Forward(word, changes) => self.forward(word, changes)?,
+            Statement::Raise(event, given) => self.raise(event, given)?,
+            Statement::Insert(table, given) => self.change_table(table, None, Some(given), None)?,
+            Statement::Update { row, table, changes, filter } => {
+                self.change_table(table, Some(row), changes.as_deref(), filter.as_ref())?
+            }
             Statement::Run(closure) => (Verb::Run, vec![self.value(closure, None)?]),
             Statement::Fail(reason) => (Verb::Fail, vec![self.value(reason, None)?]),
             Statement::Log(parts) => (
@@ -226,6 +235,65 @@ impl Actions<'_> {
         let operands =
             operands.map(|(at, (name, new))| if is_changed(name) { new } else { Expr::Read(Place::Field(kind, at)) });
         Some((Verb::Forward(kind), operands.collect()))
+    }
+
+    fn raise<E: Operand>(&mut self, event: &Word, given: &[(Word, E)]) -> Option<(Verb, Vec<Expr>)> {
+        let kinds = &self.scope.globals.kinds;
+        if !self.scope.tree.parts[self.scope.part].fsm.is_rules {
+            return self.refuse(
+                event.site,
+                "only a rule can raise an event".into(),
+                "to set rules off, `send` a message to `self`",
+            );
+        }
+        let kind = kinds.event(self.scope.name, event, self.mistakes)?;
+        if kinds.fields(kind).names().any(|field| field.contains('.')) {
+            return self.refuse(event.site, format!("{event} is a complex event"), "raise its parts");
+        }
+        Some((Verb::Raise(kind), fill(event, kinds.fields(kind), given, true, &self.scope, self.mistakes)?))
+    }
+
+    /// With no `row`, an insert; with no `cells`, a delete. Each gives the table a new value.
+    fn change_table<E: Operand>(
+        &mut self,
+        name: &Word,
+        row: Option<&Word>,
+        cells: Option<&[(Word, E)]>,
+        filter: Option<&E>,
+    ) -> Option<(Verb, Vec<Expr>)> {
+        let (var, ty) = self.belief(name, BeliefKind::Var)?;
+        let Type::Table(columns) = ty? else {
+            return self.refuse(name.site, format!("{name} is not a table"), "declare it under `tables`");
+        };
+        let mut operands = vec![Expr::Read(Place::Belief(var))];
+        let Some(row) = row else {
+            let types = FieldTypes {
+                what: "column",
+                entries: columns.iter().map(|column| (column.name.to_string(), Some(column.ty.clone()))).collect(),
+            };
+            operands.extend(fill(name, &types, cells?, true, &self.scope, self.mistakes)?);
+            return Some((
+                Verb::Assign(var),
+                vec![Expr::Apply(Operator::Query(Query::Insert(columns)), operands.into())],
+            ));
+        };
+        let checked = |written: &E, wanted: &Sort, mistakes: &mut Mistakes| {
+            let (syntax, mut checker) = (written.syntax(mistakes)?, Checker::new(&self.scope, mistakes));
+            checker.bind(row, columns.clone()).and_then(|()| checker.expect(&syntax, wanted))
+        };
+        operands.push(
+            filter.map_or(Some(Expr::Constant(true.into())), |filter| checked(filter, &Sort::Bool, self.mistakes))?,
+        );
+        operands.extend((0..cells.map_or(0, |_| columns.len())).map(|column| Expr::Read(Place::Cell(0, column))));
+        for (column, written) in cells.into_iter().flatten() {
+            let Some(at) = columns.iter().position(|known| known.name == column.text) else {
+                self.mistakes.unknown("column", column, columns.iter().map(|known| known.name.as_str()));
+                return None;
+            };
+            operands[2 + at] = checked(written, &Sort::of(&columns[at].ty), self.mistakes)?;
+        }
+        let query = cells.map_or(Query::Delete, |_| Query::Update(columns));
+        Some((Verb::Assign(var), vec![Expr::Apply(Operator::Query(query), operands.into())]))
     }
 
     /// The fields of a whole message. It is worked out once, and held while they are taken from it.

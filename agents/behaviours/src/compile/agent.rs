@@ -14,11 +14,11 @@ use super::defaults::{self, Compiled};
 use super::kinds::BOUNCE;
 use super::scope::Scope;
 use super::tree::{Part, Tree};
-use super::{Globals, truth};
+use super::{Globals, rules, truth};
 use crate::declare::Agent;
 use crate::diagnostic::Mistakes;
 use crate::expr::{Expr, Operator};
-use crate::machine::{DecisionCode, DefaultCode, Hearing, Machine, Node, Region, Serving};
+use crate::machine::{DecisionCode, DefaultCode, Hearing, Machine, Node, Region, RuleBase, Serving, Start};
 
 /// Each step looks through the conversations that are open.
 const MOST_SERVED: u32 = 16_384;
@@ -39,11 +39,11 @@ pub fn compile(agent: &Agent, tree: Tree, globals: &Globals, mistakes: &mut Mist
         mistakes.add(
             agent.name.site,
             format!("the agent {} has {problem}", agent.name),
-            "give it an `fsm` or a `sequence`",
+            "give it an `fsm`, a `sequence` or `rules`",
         );
     }
     let me = globals.constants.groups.entries.get(&agent.name.text).map_or(Members::default(), |group| group.members);
-    let scope = Scope { globals, tree: &tree, beliefs: &beliefs, me, part: 0, on: None };
+    let scope = Scope { globals, tree: &tree, beliefs: &beliefs, name: &agent.name.text, me, part: 0, on: None };
     let machine = assemble(agent, scope, &mut reach, mistakes);
     CompiledAgent { tree, beliefs, reach, machine }
 }
@@ -57,13 +57,8 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
     let compiled = defaults::compile(scope, reach, mistakes)?;
 
     let decisions = decisions(&compiled, tree);
-    decisions
-        .iter()
-        .enumerate()
-        .for_each(|(at, decision)| file(&mut nodes[decision.state.index()], at.into(), decision.trigger));
-    nodes.iter_mut().for_each(|node| node.timers.sort_by_key(|(_, after)| *after));
     let (infos, defaults): (Vec<_>, Vec<_>) = compiled.into_iter().map(|default| (default.info, default.code)).unzip();
-    let outline = Outline {
+    let mut outline = Outline {
         name: agent.name.text.as_str().into(),
         members: scope.me,
         is_family: agent.copies.is_some(),
@@ -73,10 +68,23 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
         defaults: infos,
         decisions,
     };
+    let bases = rules::bases(agent, scope, &mut outline, &defaults, mistakes);
+    bases.iter().enumerate().for_each(|(at, base)| nodes[base.state.index()].rules = Some(at));
+    for (at, decision) in outline.decisions.iter().enumerate() {
+        file(&mut nodes[decision.state.index()], at.into(), decision.trigger);
+    }
+    for node in &mut nodes {
+        node.timers.sort_by_key(|(_, after)| *after);
+        node.messages.sort_unstable();
+    }
     let condition = agent.truth.as_ref().and_then(|written| truth::condition(written, &scope, &outline, mistakes));
-    let parts = || defaults.iter().flat_map(DefaultCode::expressions).chain(&condition).flat_map(Expr::parts);
+    let of_events = || bases.iter().flat_map(|base| &base.composites).flat_map(|composite| &composite.when);
+    let parts = || {
+        defaults.iter().flat_map(DefaultCode::expressions).chain(of_events()).chain(&condition).flat_map(Expr::parts)
+    };
+    let starts = rules::starts(agent, scope, globals.start.as_deref(), mistakes);
     let has_closures = parts().any(|part| matches!(part, Expr::Apply(Operator::Call(_), _)));
-    let words = words(scope, parts());
+    let words = words(scope, parts(), &starts);
     let truth = agent.truth.as_ref().zip(condition);
     Some(Machine {
         truth: truth
@@ -88,7 +96,15 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
         restarts: restarts?,
         escalates: None,
         regions: regions.into_iter().collect::<Option<_>>()?,
-        decisions: outline.decisions.iter().map(|decision| decision_code(&outline, decision, &defaults)).collect(),
+        decisions: outline
+            .decisions
+            .iter()
+            .map(|decision| {
+                decision_code(&outline, decision, &defaults, nodes[decision.state.index()].rules.map(|at| &bases[at]))
+            })
+            .collect(),
+        expectations: rules::expectations(agent, scope, mistakes),
+        starts,
         initial_beliefs: beliefs
             .table
             .entries
@@ -100,7 +116,8 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
         contacts: Vec::new(),
         words,
         has_closures,
-        watches: nodes.iter().any(|node| node.change.is_some()),
+        watches: !bases.is_empty() || nodes.iter().any(|node| node.change.is_some()),
+        bases,
         live: OnceLock::new(),
         outline,
         defaults,
@@ -193,7 +210,7 @@ fn decisions(defaults: &[Compiled], tree: &Tree) -> Vec<DecisionInfo> {
 
 fn file(node: &mut Node, decision: DecisionId, trigger: Trigger) {
     match trigger {
-        Trigger::Start | Trigger::News | Trigger::Stop | Trigger::Stale => {}
+        Trigger::Start | Trigger::News | Trigger::Stop | Trigger::Stale | Trigger::Cycle | Trigger::Expiry(_) => {}
         Trigger::Entry => node.entry = Some(decision),
         Trigger::Change => node.change = Some(decision),
         Trigger::Failure => node.failure = Some(decision),
@@ -203,13 +220,31 @@ fn file(node: &mut Node, decision: DecisionId, trigger: Trigger) {
     }
 }
 
-fn decision_code(outline: &Outline, decision: &DecisionInfo, defaults: &[DefaultCode]) -> DecisionCode {
+fn decision_code(
+    outline: &Outline,
+    decision: &DecisionInfo,
+    defaults: &[DefaultCode],
+    base: Option<&RuleBase>,
+) -> DecisionCode {
     let weighed = || decision.defaults.iter().map(|default| &defaults[default.index()]);
     let distinct = |beliefs: &mut dyn Iterator<Item = BeliefId>| Vec::from_iter(beliefs.collect::<BTreeSet<_>>());
     let is_told = |belief: &BeliefId| outline[*belief].kind.is_told();
-    let matches: Option<Box<[Expr]>> = weighed().map(|default| default.matching.clone()).collect();
+    let matches: Option<Box<[Expr]>> =
+        weighed().map(|default| default.matching.clone()).collect::<Option<_>>().filter(|_| base.is_none());
+    // The decision that opens a cycle reads all that the cycle may come to need.
+    let read: Vec<&Expr> = match (base, decision.trigger) {
+        (Some(base), opener @ (Trigger::Entry | Trigger::Message(_))) if base.reads_told => {
+            let (ranks, composites) =
+                base.reach(defaults, if let Trigger::Message(kind) = opener { Some(kind) } else { None });
+            let of_rules =
+                ranks.into_iter().flat_map(|rank| defaults[base.rules[rank as usize].default.index()].expressions());
+            of_rules.chain(composites.into_iter().flat_map(|at| &base.composites[at].when)).collect()
+        }
+        (Some(_), _) => Vec::new(),
+        (None, _) => weighed().flat_map(DefaultCode::expressions).collect(),
+    };
     DecisionCode {
-        told: distinct(&mut weighed().flat_map(DefaultCode::expressions).flat_map(Expr::beliefs).filter(is_told)),
+        told: distinct(&mut read.into_iter().flat_map(Expr::beliefs).filter(is_told)),
         watched: distinct(&mut weighed().flat_map(DefaultCode::guards).flat_map(Expr::beliefs)),
         selects: matches.map(|matches| Expr::Apply(Operator::Any, matches)),
     }
@@ -235,10 +270,16 @@ fn hearing(scope: Scope, nodes: &[Node]) -> Hearing {
 }
 
 /// Text can only be compared for equality, so these stand for all of it.
-fn words<'a>(scope: Scope<'a>, parts: impl Iterator<Item = &'a Expr>) -> Vec<Text> {
+fn words<'a>(scope: Scope<'a>, parts: impl Iterator<Item = &'a Expr>, starts: &'a [Start]) -> Vec<Text> {
     let beliefs = || scope.beliefs.table.entries.values();
     let constants = parts.filter_map(|part| if let Expr::Constant(value) = part { Some(value) } else { None });
-    let values = constants.chain(beliefs().map(|belief| &belief.first));
+    let firsts = beliefs()
+        .map(|belief| &belief.first)
+        .chain(starts.iter().flat_map(|start| &start.tables).map(|(_, rows)| rows));
+    let cells = |value: &'a Value| {
+        if let Value::Table(rows) = value { rows.iter().flat_map(|row| row.iter()).collect() } else { vec![value] }
+    };
+    let values = constants.chain(firsts.flat_map(cells));
     let texts = values.filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
     let fields = scope.globals.kinds.infos.iter().flat_map(|kind| &kind.fields).map(|field| &field.ty);
     let types = beliefs().filter_map(|belief| belief.ty.as_ref()).chain(fields);

@@ -5,7 +5,7 @@ use defeater_capture::{BeliefId, BeliefInfo, BeliefKind, KindId, Members, Range,
 use super::constants::check_spelling;
 use super::tree::{Part, Tree};
 use super::{Globals, Table};
-use crate::declare::{Agent, Belief, Deed};
+use crate::declare::{Agent, Belief, Deed, Domain, Values};
 use crate::diagnostic::{Mistakes, Site, Word};
 use crate::expr::sort::Sort;
 use crate::expr::statement::{Contents, Statement};
@@ -125,6 +125,9 @@ fn type_and_first_value(belief: &Belief, globals: &Globals, mistakes: &mut Mista
         return Some((ty, Value::Unknown));
     }
     let declared = super::unless_mistaken(belief.domain.as_ref().map(|domain| constants.ty(domain, site, mistakes)))?;
+    if let (Some(Domain(Values::Table(table))), Some(ty @ Type::Table(columns))) = (&belief.domain, &declared) {
+        return Some((ty.clone(), super::rows::table(&table.1, columns, mistakes).unwrap_or_default()));
+    }
     let Some(initial) = &belief.initial else {
         return declared.map(|ty| (ty.empty(), ty)).map(|(first, ty)| (ty, first));
     };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use defeater_capture::{AgentId, AgentSet, Decimal, Members, Range, Type, Value};
+use defeater_capture::{AgentId, AgentSet, Decimal, Field, Members, Range, Type, Value};
 
 use super::Table;
 use super::operand::Operand;
@@ -58,7 +58,7 @@ impl Constants {
             check_spelling(name, mistakes);
             params.declare(name, value.clone(), mistakes);
         }
-        for (name, text) in settings {
+        for (name, text) in settings.iter().filter(|(name, _)| name != crate::CHOSEN_START) {
             let Some(value) = params.entries.get_mut(name) else {
                 mistakes.add(
                     Site::Nowhere,
@@ -132,6 +132,13 @@ impl Constants {
                     mistakes.add(site, format!("an entry cannot start at {value}"), format!("it is {entry}"))
                 });
                 Type::Map(members?, Box::new((entry, unset.ok()?)))
+            }
+            Values::Table(table) => {
+                let column = |(name, domain): &(Word, Domain)| {
+                    check_spelling(name, mistakes);
+                    Some(Field { name: name.text.as_str().into(), ty: self.plain_type(domain, name.site, mistakes)? })
+                };
+                Type::Table(table.0.0.iter().map(column).collect::<Vec<_>>().into_iter().collect::<Option<_>>()?)
             }
             Values::Refused(why) => {
                 mistakes.add(site, why, "mend its `impl Content`");
@@ -241,6 +248,9 @@ pub fn check_spelling(name: &Word, mistakes: &mut Mistakes) {
 
 fn flaw(ty: &Type) -> Option<(String, String)> {
     let (message, help) = match ty {
+        Type::Table(columns) if columns.is_empty() => {
+            ("this table has no columns".into(), "give it at least one".into())
+        }
         Type::Names(names) if names.is_empty() => ("this list of names is empty".into(), "list at least one".into()),
         Type::Names(names) => {
             let mut seen = rustc_hash::FxHashSet::default();

@@ -24,7 +24,7 @@ const START: &str = "start";
 pub struct Compiled {
     pub info: DefaultInfo,
     pub code: DefaultCode,
-    /// The decisions that weigh it.
+    /// The decisions that weigh it. Those of a rule are made with its base.
     pub triggers: Vec<(StateId, Trigger)>,
 }
 
@@ -40,7 +40,7 @@ pub fn compile(scope: Scope, reach: &mut Reach, mistakes: &mut Mistakes) -> Opti
             if transition.from.is_empty() {
                 mistakes.add(transition.site, "this transition has no `from`", "name the state in which it applies");
             }
-            let on = transition.on.as_ref().map(|on| heard_kind(scope, on, mistakes));
+            let on = transition.on.as_ref().map(|on| heard_kind(Scope { part: at, ..scope }, on, mistakes));
             defaults.push(default(
                 Scope { part: at, on, ..scope },
                 transition,
@@ -61,8 +61,15 @@ pub fn compile(scope: Scope, reach: &mut Reach, mistakes: &mut Mistakes) -> Opti
 
 fn heard_kind(scope: Scope, on: &Word, mistakes: &mut Mistakes) -> Option<KindId> {
     let kinds = &scope.globals.kinds;
-    match (kinds.id(&on.text), on.text.strip_prefix(BOUNCE)) {
-        (Some(kind), _) => return Some(kind),
+    let is_rule = scope.tree.parts[scope.part].fsm.is_rules;
+    match (kinds.heard_by(scope.name, &on.text), on.text.strip_prefix(BOUNCE)) {
+        (Some(kind), _) if is_rule || !kinds.is_own(kind) => return Some(kind),
+        (Some(_), _) => mistakes.add(
+            on.site,
+            format!("only rules hear the event {on}"),
+            "have a rule set a var or `send` a message to `self`",
+        ),
+        (None, None) if is_rule && on.text != FAILURE_NOTICE => _ = kinds.event(scope.name, on, mistakes),
         (None, Some(sent)) => {
             _ = kinds
                 .table
@@ -98,6 +105,7 @@ fn names(part: &Part, mistakes: &mut Mistakes) -> Vec<String> {
         let from = transition.from.first().map_or("", |from| &from.text);
         let stem = match (&transition.to, &transition.on) {
             (Some(to), _) => format!("{from}_to_{}", to.text),
+            (None, on) if part.fsm.is_rules => on.as_ref().map_or("rule".into(), |on| format!("on_{}", on.text)),
             (None, Some(on)) => format!("{from}_on_{}", on.text),
             (None, None) => format!("in_{from}"),
         };
@@ -191,7 +199,11 @@ fn default(
         assume,
         actions,
     };
-    sound.into_iter().collect::<Option<()>>().map(|()| Compiled { info, code, triggers })
+    sound.into_iter().collect::<Option<()>>().map(|()| Compiled {
+        info,
+        code,
+        triggers: if part.fsm.is_rules { Vec::new() } else { triggers },
+    })
 }
 
 /// Whether a transition opens a conversation to serve. Reports one that cannot stand in such a machine.

@@ -7,13 +7,16 @@ use defeater_capture::{Field, KindId, KindInfo, Members, Type};
 use super::constants::Constants;
 use super::{Table, Tree};
 use crate::Scenario;
-use crate::declare::{Fields, Kind, PERFORMATIVES};
+use crate::declare::{Agent, Fields, Kind, PERFORMATIVES};
 use crate::diagnostic::{Mistakes, Word, did_you_mean};
 
 /// What a supervisor gets from an agent that has failed.
 pub const FAILURE_NOTICE: &str = "failed";
 /// A message that comes back has this in front of its kind.
 pub const BOUNCE: &str = "undelivered ";
+
+/// What an agent's own event has in place of a performative.
+const OWN: &str = "event";
 
 /// Each field's type; none if its mistake has been reported.
 pub type FieldTypes = Table<Option<Type>>;
@@ -55,6 +58,7 @@ impl Kinds {
                 );
             }
         }
+        scenario.agents.iter().for_each(|agent| kinds.declare_own_events(agent, constants, mistakes));
         let heard = trees
             .iter()
             .flat_map(|tree| &tree.parts)
@@ -79,6 +83,16 @@ impl Kinds {
 
     pub fn fields(&self, kind: KindId) -> &FieldTypes {
         &self.table.entries[kind.index()].fields
+    }
+
+    /// Whether it is an event of one agent's own.
+    pub fn is_own(&self, kind: KindId) -> bool {
+        self.table.entries[kind.index()].performative == OWN
+    }
+
+    pub(super) fn declare_own(&mut self, agent: &Agent, name: &Word, fields: FieldTypes, mistakes: &mut Mistakes) {
+        let name = Word { text: format!("{}.{}", agent.name.text, name.text), site: name.site };
+        self.table.declare(&name, KindEntry { fields, performative: OWN.into(), is_notice: true }, mistakes);
     }
 
     fn declare(&mut self, kind: &Kind, is_notice: bool, constants: &Constants, mistakes: &mut Mistakes) {
@@ -111,7 +125,7 @@ impl Kinds {
     }
 }
 
-fn field_types(declared: &Fields, constants: &Constants, mistakes: &mut Mistakes) -> FieldTypes {
+pub fn field_types(declared: &Fields, constants: &Constants, mistakes: &mut Mistakes) -> FieldTypes {
     let mut fields = FieldTypes::new("field");
     for (name, domain) in &declared.0 {
         fields.declare(name, constants.plain_type(domain, name.site, mistakes), mistakes);

@@ -6,10 +6,13 @@ mod agent;
 mod beliefs;
 mod constants;
 mod defaults;
+mod events;
 mod interference;
 mod kinds;
 mod operand;
 mod property;
+mod rows;
+mod rules;
 mod scope;
 mod script;
 mod states;
@@ -19,14 +22,17 @@ mod truth;
 use std::sync::Arc;
 
 use defeater_capture::Schema;
-use defeater_runtime::System;
+use defeater_runtime::{Behaviour, System};
 use indexmap::IndexMap;
 
 use crate::diagnostic::{Errors, Mistakes, Site, Word};
-use crate::{Program, Scenario};
+use crate::{CHOSEN_START, Program, Scenario, did_you_mean};
 use constants::Constants;
 use kinds::Kinds;
 use tree::Tree;
+
+/// How often one event may come from the environment.
+const MOST_OCCURRENCES: u32 = 100_000;
 
 /// Declared names of one sort, in order, and what each stands for.
 struct Table<T> {
@@ -80,9 +86,24 @@ fn unless_mistaken<T>(part: Option<Option<T>>) -> Option<Option<T>> {
 struct Globals {
     constants: Constants,
     kinds: Kinds,
+    /// The start that `--start` names.
+    start: Option<String>,
 }
 
 impl Scenario {
+    fn chosen_start(&self, mistakes: &mut Mistakes) -> Option<String> {
+        let (_, chosen) = self.settings.iter().rfind(|(name, _)| name == CHOSEN_START)?;
+        let known = || self.agents.iter().flat_map(|agent| &agent.starts).map(|(name, _)| name.text.as_str());
+        if known().all(|name| name != chosen) {
+            mistakes.add(
+                Site::Nowhere,
+                format!("--start names an unknown start `{chosen}`"),
+                did_you_mean(chosen, known()),
+            );
+        }
+        Some(chosen.clone())
+    }
+
     /// Checks every name and type, and gives either the program or all of the mistakes.
     pub fn build(mut self) -> Result<Program, Errors> {
         let mut found = std::mem::take(&mut self.mistakes);
@@ -96,7 +117,8 @@ impl Scenario {
         }
         let constants = Constants::new(&self, mistakes);
         let trees: Vec<_> = self.agents.iter().map(|agent| Tree::new(agent, &self.protocols, mistakes)).collect();
-        let globals = Globals { kinds: Kinds::new(&self, &trees, &constants, mistakes), constants };
+        let start = self.chosen_start(mistakes);
+        let globals = Globals { kinds: Kinds::new(&self, &trees, &constants, mistakes), constants, start };
         let compiled: Vec<_> = self
             .agents
             .iter()
@@ -115,15 +137,30 @@ impl Scenario {
         let until = self.until.as_ref().and_then(|until| globals.constants.duration(until, mistakes));
         let script = self.script.as_ref().map(|script| script::compile(script, &globals, &compiled, mistakes));
 
+        let times = self
+            .occurrences
+            .as_ref()
+            .and_then(|times| globals.constants.count(times, 0, MOST_OCCURRENCES, mistakes))
+            .unwrap_or(1);
         let Some(behaviours) =
             acquaintance::introduce(&self.agents, compiled, &globals, mistakes).filter(|_| found.is_empty())
         else {
             return Err(found.into_errors(self.source.as_ref()));
         };
+        let events = self.events.iter().filter_map(|event| globals.kinds.id(&event.text)).filter(|_| script.is_none());
+        let listeners = |kind| {
+            behaviours
+                .iter()
+                .filter(move |machine| machine.hears(kind))
+                .flat_map(|machine| machine.outline.members.iter())
+        };
+        let environment = events
+            .flat_map(|kind| listeners(kind).flat_map(move |agent| std::iter::repeat_n((agent, kind), times as usize)))
+            .collect();
         let outlines = behaviours.iter().map(|machine| machine.outline.clone()).collect();
         let schema = Schema { name: std::mem::take(&mut self.name), kinds: globals.kinds.infos.to_vec(), outlines };
         let (system, Self { about, settings, source, .. }) =
-            (Arc::new(System { schema, behaviours, script, network, detours }), self);
+            (Arc::new(System { schema, behaviours, script, environment, network, detours }), self);
         Ok(Program { system, about, until, properties, intruder, settings, source })
     }
 }

@@ -16,6 +16,8 @@ pub struct Scope<'a> {
     pub globals: &'a Globals,
     pub tree: &'a Tree,
     pub beliefs: &'a Beliefs,
+    /// The agent's name, and its members.
+    pub name: &'a str,
     pub me: Members,
     pub part: usize,
     /// Whether it waits for a message and, unless that was mistaken, of what kind.

@@ -82,7 +82,7 @@ impl Tree {
         };
         let mut builder = Builder { tree, agent: &agent.name.text, protocols, mistakes };
         for (at, root) in agent.behaviours.iter().enumerate() {
-            if at > 0 && root.name.is_none() {
+            if at > 0 && root.name.is_none() && !matches!(root.behaviour.0, Body::Rules(_)) {
                 builder.mistakes.add(
                     agent.name.site,
                     format!("{} has two main behaviours", agent.name),
@@ -115,6 +115,23 @@ impl Builder<'_> {
     fn machine(&mut self, behaviour: &Behaviour, berth: Berth) -> Option<usize> {
         let fsm = match &behaviour.0 {
             Body::Fsm(fsm) => Fsm::clone(fsm),
+            Body::Rules(rules) => {
+                for rule in rules.rules.iter().filter(|it| {
+                    !it.from.is_empty()
+                        || it.to.is_some()
+                        || it.after.is_some()
+                        || it.upon.is_some()
+                        || it.matching.is_some()
+                        || it.choice
+                }) {
+                    self.mistakes.add(
+                        rule.site,
+                        "a rule has no `from`, `to`, `after`, `upon`, `matching` or `choice`",
+                        "remove that, or use an `Fsm`",
+                    );
+                }
+                rules.as_machine(if berth.is_main || !berth.path.is_empty() { "resting" } else { "rules" })
+            }
             Body::Initiate(initiator) => initiator.expand(self.protocol(&initiator.protocol)?, self.mistakes)?,
             Body::Respond(responder) => responder.expand(self.protocol(&responder.protocol)?, self.mistakes),
             Body::Parallel(group) => {

@@ -2,7 +2,8 @@
 
 use defeater_capture::{BeliefKind, Value};
 
-use super::{Behaviour, Domain, Formula};
+use super::rules::{Complex, Expectation, OwnEvent, Rows, Rules};
+use super::{Behaviour, Domain, Fields, Formula, Values};
 use crate::diagnostic::Word;
 
 /// An agent, or a family of them: what it believes, and how it behaves.
@@ -14,6 +15,10 @@ pub struct Agent {
     pub(crate) dormant: bool,
     pub(crate) beliefs: Vec<Belief>,
     pub(crate) truth: Option<Formula>,
+    pub(crate) events: Vec<(Word, OwnEvent)>,
+    /// The states that its tables may start in.
+    pub(crate) starts: Vec<(Word, Vec<(Word, Rows)>)>,
+    pub(crate) expectations: Vec<Expectation>,
     pub(crate) behaviours: Vec<Root>,
     pub(crate) restarts: Option<Formula>,
     /// Whether a failure that is not restarted is escalated, and to whom.
@@ -88,6 +93,9 @@ impl Agent {
             dormant: false,
             beliefs: Vec::new(),
             truth: None,
+            events: Vec::new(),
+            starts: Vec::new(),
+            expectations: Vec::new(),
             behaviours: Vec::new(),
             restarts: None,
             escalates: None,
@@ -126,6 +134,58 @@ impl Agent {
     }
 
     var_methods!(beliefs);
+
+    /// A var that holds rows.
+    #[track_caller]
+    pub fn table(mut self, name: &str, columns: impl Into<Fields>, rows: Rows) -> Self {
+        self.declare_table(Word::here(name), columns.into(), rows);
+        self
+    }
+
+    pub(crate) fn declare_table(&mut self, name: Word, columns: Fields, rows: Rows) {
+        let domain = Some(Domain(Values::Table(Box::new((columns, rows)))));
+        self.beliefs.push(Belief { name, kind: BeliefKind::Var, domain, initial: None });
+    }
+
+    /// One of the states that its tables may start in: other rows for some of them. A run draws one, and a search tries each.
+    #[track_caller]
+    pub fn start<'a>(mut self, name: &str, tables: impl IntoIterator<Item = (&'a str, Rows)>) -> Self {
+        let name = Word::here(name);
+        let tables =
+            tables.into_iter().map(|(table, rows)| (Word { text: table.into(), site: name.site }, rows)).collect();
+        self.starts.push((name, tables));
+        self
+    }
+
+    /// An event of its own, which its rules `raise`.
+    #[track_caller]
+    pub fn event(mut self, name: &str, fields: impl Into<Fields>) -> Self {
+        self.events.push((Word::here(name), OwnEvent::Primitive(fields.into())));
+        self
+    }
+
+    /// An event that is made of others.
+    #[track_caller]
+    pub fn complex(mut self, name: &str, event: Complex) -> Self {
+        self.events.push((Word::here(name), OwnEvent::Complex(Box::new(event))));
+        self
+    }
+
+    /// A result for the cases of `rules`: where a case begins with `when` true, it ends with `then` not false. With `on`, it
+    /// is for the cases of that event, whose fields both can read.
+    #[track_caller]
+    pub fn expect(mut self, name: &str, on: Option<&str>, when: impl Into<Formula>, then: impl Into<Formula>) -> Self {
+        let name = Word::here(name);
+        let on = on.map(|event| Word { text: event.into(), site: name.site });
+        self.expectations.push(Expectation { name, on, when: Some(when.into()), then: then.into() });
+        self
+    }
+
+    /// Its rules: its main behaviour, or beside that if it has another.
+    pub fn rules(mut self, rules: Rules) -> Self {
+        self.behaviours.push(Root { name: None, behaviour: rules.into(), dormant: false });
+        self
+    }
 
     /// Its main behaviour, whose states go by their own names.
     pub fn behaviour(mut self, behaviour: impl Into<Behaviour>) -> Self {

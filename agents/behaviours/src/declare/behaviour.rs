@@ -3,13 +3,14 @@
 use defeater_capture::{BeliefKind, Value};
 
 use super::agent::var_methods;
+use super::rules::Rules;
 use super::task::Task;
 use super::{Belief, Domain, Formula, Period, Transition, words};
 use crate::diagnostic::{Site, Word};
 use crate::protocols::{Initiator, Responder};
 
 /// What an agent does, or what is inside a state: an [`Fsm`], a [`Sequence`], a [`Parallel`] group,
-/// a [`Task`], one side of a protocol, or one of the four shorthands here.
+/// [`Rules`], a [`Task`], one side of a protocol, or one of the four shorthands here.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Behaviour(pub(crate) Body);
@@ -18,6 +19,7 @@ pub struct Behaviour(pub(crate) Body);
 pub(crate) enum Body {
     Fsm(Box<Fsm>),
     Parallel(Parallel),
+    Rules(Rules),
     Task(Box<Task>),
     Initiate(Box<Initiator>),
     Respond(Box<Responder>),
@@ -76,6 +78,7 @@ impl Behaviour {
 #[must_use]
 pub struct Fsm {
     pub(crate) is_sequence: bool,
+    pub(crate) is_rules: bool,
     pub(crate) initial: Word,
     pub(crate) states: Option<Vec<Word>>,
     pub(crate) finals: Vec<Word>,
@@ -102,6 +105,7 @@ impl Fsm {
         let (finals, idle, transitions, inside, vars) = Default::default();
         Self {
             is_sequence: false,
+            is_rules: false,
             initial,
             states: None,
             finals,

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use defeater_capture::{Type, Value};
 
-use super::Payload;
+use super::rules::Rows;
+use super::{Fields, Payload};
 use crate::diagnostic::{Mistakes, Site, Word};
 use crate::expr::parse::{self, Form, Syntax};
 use crate::expr::statement::Contents;
@@ -56,6 +57,14 @@ impl Formula {
                     _ => format!("rust({})", parts.join(", ")),
                 }
             }
+        }
+    }
+
+    /// How reports show each part that its outermost `and` joins.
+    pub(crate) fn conjuncts(&self) -> Vec<String> {
+        match (&self.written, self.parse(&mut Mistakes::default())) {
+            (Written::Text(text), Some(syntax)) => syntax.conjuncts(text).into_iter().map(String::from).collect(),
+            _ => vec![self.shown()],
         }
     }
 
@@ -123,6 +132,8 @@ pub(crate) enum Values {
     Set(Word),
     /// The family, the type of an entry, and what an entry is until it is set.
     Map(Word, Box<Domain>, Option<Box<Formula>>),
+    /// The columns of a table, and the rows that it starts with.
+    Table(Box<(Fields, Rows)>),
     /// A Rust type that cannot be content, and why.
     Refused(String),
     /// A type whose mistake has been reported.

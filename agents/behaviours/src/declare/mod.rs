@@ -8,6 +8,7 @@ mod formula;
 pub mod interference;
 mod message;
 pub mod property;
+pub mod rules;
 pub mod task;
 mod transition;
 
@@ -29,6 +30,9 @@ pub use transition::Transition;
 use crate::diagnostic::{Mistakes, Site, Source, Word};
 use crate::protocols::Protocol;
 
+/// The name under which a chosen start stands among the settings. No param can have it.
+pub const CHOSEN_START: &str = "--start";
+
 /// Agents, their messages, and what is asked of them.
 ///
 /// Mistakes are collected rather than returned one by one: [`Scenario::build`] gives them all.
@@ -40,6 +44,9 @@ pub struct Scenario {
     pub(crate) params: Vec<(Word, Value)>,
     pub(crate) settings: Vec<(String, String)>,
     pub(crate) messages: Vec<Kind>,
+    /// The kinds, among the messages, that come from the environment, and how often each does.
+    pub(crate) events: Vec<Word>,
+    pub(crate) occurrences: Option<Formula>,
     pub(crate) protocols: Vec<Protocol>,
     pub(crate) services: Vec<(Word, Fields)>,
     pub(crate) agents: Vec<Agent>,
@@ -98,6 +105,24 @@ impl Scenario {
     pub fn message_as(mut self, kind: &str, performative: &str, fields: impl Into<Fields>) -> Self {
         self.messages.push(Kind::new(Word::here(kind), performative, fields.into().0));
         self
+    }
+
+    /// An event that comes from the environment: as the script says, or else in any order with the others.
+    #[track_caller]
+    pub fn event(mut self, kind: &str, fields: impl Into<Fields>) -> Self {
+        self.events.push(Word::here(kind));
+        self.message(kind, fields)
+    }
+
+    /// How often each event comes to each agent that listens for it, if there is no script. The default is once.
+    #[track_caller]
+    pub fn occurrences(self, times: impl Into<Formula>) -> Self {
+        Self { occurrences: Some(times.into()), ..self }
+    }
+
+    /// Has the agents that have a [start](Agent::start) of this name begin in it, as `--start NAME` does.
+    pub fn start(self, name: &str) -> Self {
+        self.set(CHOSEN_START, name)
     }
 
     /// A protocol, which brings its own kinds of message.

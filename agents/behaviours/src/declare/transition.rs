@@ -21,6 +21,7 @@ pub struct Transition {
     pub(crate) assume: Option<Formula>,
     pub(crate) priority: i64,
     pub(crate) choice: bool,
+    pub(crate) context: Option<Word>,
     pub(crate) deeds: Vec<Deed>,
     /// Whether Defeater wrote it for a case that may never arise, so that nobody is warned when it does not.
     pub(crate) is_plumbing: bool,
@@ -62,6 +63,7 @@ impl Transition {
             assume,
             priority: 0,
             choice: false,
+            context: None,
             deeds,
             is_plumbing: false,
         }
@@ -129,6 +131,12 @@ impl Transition {
     /// A tie among transitions that all say this is a free choice, not a conflict.
     pub fn choice(self) -> Self {
         Self { choice: true, ..self }
+    }
+
+    /// For a rule: the group that it is reported and tested in.
+    #[track_caller]
+    pub fn context(self, context: &str) -> Self {
+        Self { context: Some(Word::here(context)), ..self }
     }
 
     /// Any action, as a file would write it in `do`: `"n = n + 1"`, `"start worker"`, `"log 'full', n"`.

@@ -2,7 +2,7 @@
 
 use defeater_capture::{AgentId, AgentSet, BeliefId, Members, StateId, Text, Type, Value};
 
-use super::parse::{Form, Syntax};
+use super::parse::{Form, Selection, Syntax};
 use super::sort::Sort;
 use super::{Arithmetic, Collection, Comparison, Expr, Operator, Place, Quantifier};
 use crate::diagnostic::{Mistakes, Site, Word, did_you_mean};
@@ -47,14 +47,16 @@ pub trait Names {
 
 pub struct Checker<'a> {
     names: &'a dyn Names,
-    mistakes: &'a mut Mistakes,
+    pub(super) mistakes: &'a mut Mistakes,
+    /// The names that stand for a row of a table, outermost first, with its columns.
+    pub(super) rows: Vec<(String, std::sync::Arc<[defeater_capture::Field]>)>,
     /// The families whose names stand for one member, inside `any`, `all` or `count`.
     bound: Vec<Members>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(names: &'a dyn Names, mistakes: &'a mut Mistakes) -> Self {
-        Self { names, mistakes, bound: Vec::new() }
+        Self { names, mistakes, rows: Vec::new(), bound: Vec::new() }
     }
 
     /// Checks an expression that must be of sort `wanted`.
@@ -73,6 +75,7 @@ impl<'a> Checker<'a> {
             }
             Form::Index(parts) => self.index(&parts[0], &parts[1]),
             Form::In(parts) => self.membership(&parts[0], &parts[1]),
+            Form::Select(selection) => self.select(selection),
             Form::Function(name, operands) => self.function(name, operands),
             Form::Apply(operator, operands) => self.apply(operator, operands),
         }
@@ -87,7 +90,7 @@ impl<'a> Checker<'a> {
     }
 
     fn name(&mut self, name: &Word) -> Typed {
-        if let Some(typed) = self.names.value(name, self.mistakes) {
+        if let Some(typed) = self.cell(name).or_else(|| self.names.value(name, self.mistakes)) {
             return typed;
         }
         if let Some(group) = self.group(&name.text) {
@@ -175,12 +178,26 @@ impl<'a> Checker<'a> {
 
     /// Checks an expression without reporting anything.
     fn quietly(&self, syntax: &Syntax) -> Typed {
-        Checker { names: self.names, mistakes: &mut Mistakes::default(), bound: self.bound.clone() }.check(syntax)
+        Checker {
+            names: self.names,
+            mistakes: &mut Mistakes::default(),
+            rows: self.rows.clone(),
+            bound: self.bound.clone(),
+        }
+        .check(syntax)
     }
 
     fn function(&mut self, name: &Word, operands: &[Syntax]) -> Typed {
         const FUNCTIONS: [&str; 12] =
             ["min", "max", "abs", "any", "all", "count", "index", "first", "keys", "sum", "argmin", "argmax"];
+        if let Some(sources) = operands
+            .iter()
+            .map(|operand| self.as_source(operand))
+            .collect::<Option<Vec<_>>>()
+            .filter(|it| !it.is_empty())
+        {
+            return self.select(&Selection { function: name.clone(), item: None, sources, filter: None });
+        }
         match (name.text.as_str(), operands) {
             ("abs", [_]) => return self.apply(&Operator::Abs, operands),
             ("min", [_, _, more @ ..]) if more.len() < 99 => {
@@ -223,7 +240,7 @@ impl<'a> Checker<'a> {
         let (expr, sort) = self.check(operand)?;
         let extreme = Collection::Extreme { greatest: function.ends_with("max"), key: function.starts_with("arg") };
         let (operation, sort) = match (function, &sort) {
-            ("count", Sort::Set(_) | Sort::Map(_)) => (Collection::Count, Sort::Whole),
+            ("count", Sort::Set(_) | Sort::Map(_) | Sort::Table(_)) => (Collection::Count, Sort::Whole),
             ("first", Sort::Set(members)) => (Collection::First, Sort::Agent(*members)),
             ("keys", Sort::Map(_)) => (Collection::Keys, Sort::Set(Members::ANYONE)),
             ("sum", Sort::Map(entry)) if Sort::of(&entry.0).is_number() => (Collection::Sum, Sort::of(&entry.0)),
@@ -246,6 +263,13 @@ impl<'a> Checker<'a> {
             }
         };
         Some((fold(Expr::collection(operation, [expr])), sort))
+    }
+
+    /// `row in table` reads as `agent in set` does, until the sort of its second half is known.
+    fn as_source(&mut self, operand: &Syntax) -> Option<(Word, Syntax)> {
+        let Form::In(parts) = &operand.form else { return None };
+        let [Syntax { form: Form::Name(row), .. }, table] = &**parts else { return None };
+        matches!(self.quietly(table), Some((_, Sort::Table(_)))).then(|| (row.clone(), table.clone()))
     }
 
     fn quantified(&mut self, quantifier: Quantifier, name: &Word, inner: &Syntax) -> Typed {

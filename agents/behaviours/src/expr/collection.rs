@@ -16,7 +16,7 @@ pub enum Collection {
     Remove,
     /// Whether an agent is in a set.
     Contains,
-    /// The size of a set or a map.
+    /// The size of a set, a map or a table.
     Count,
     /// The member of a set that has the lowest id; unknown if it is empty.
     First,
@@ -65,6 +65,7 @@ impl Collection {
             (Self::Contains, [Value::Agent(agent), Value::Set(set)]) => set.contains(*agent).into(),
             (Self::Count, [Value::Set(set)]) => Value::Whole(set.len() as i64),
             (Self::Count, [Value::Map(map)]) => Value::Whole(map.len() as i64),
+            (Self::Count, [Value::Table(rows)]) => Value::Whole(rows.len() as i64),
             (Self::First, [Value::Set(set)]) => set.iter().next().map_or(Value::Unknown, Value::Agent),
             (Self::Nth(family), [Value::Whole(position)]) => {
                 let outside = || Fault(format!("a family of {} has no member {position}", family.count).into());

@@ -74,6 +74,7 @@ fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value)
             Ok(Value::Bool(values[1..].iter().any(|value| compare(&values[0], value).is_eq())))
         }),
         Operator::Collection(operation) => with_known(operands, read, |values| operation.of(values)),
+        Operator::Query(query) => query.of(operands, read),
         Operator::Quantify(quantifier, family) => quantify(*quantifier, *family, &operands[0], read),
         Operator::BeliefOf(belief) => {
             Ok(of_agent(operands[0].eval(read)?, |agent| read(Place::BeliefOf(agent, *belief))))

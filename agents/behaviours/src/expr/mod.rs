@@ -1,11 +1,13 @@
 //! Three-valued expressions: read, type-checked, and evaluated.
 
 pub(crate) mod check;
+mod check_table;
 mod collection;
 mod eval;
 pub(crate) mod parse;
 pub(crate) mod sort;
 pub(crate) mod statement;
+mod table;
 mod token;
 
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use defeater_capture::{AgentId, BeliefId, KindId, Members, StateId, Value};
 pub use crate::declare::closure::Closure;
 pub use collection::Collection;
 pub use eval::{Fault, Truth, compare};
+pub use table::{Aggregate, MOST_ROWS, Query};
 
 /// Something that an expression reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,6 +32,8 @@ pub enum Place {
     Me,
     /// The member that a quantifier is at, in the family with this first id.
     Member(u32),
+    /// A column of the row that a query is at, among so many rows already being looked at.
+    Cell(u8, usize),
     /// In a property: a belief of any agent.
     BeliefOf(AgentId, BeliefId),
     /// In a property: whether an agent is in a state.
@@ -82,6 +87,8 @@ pub enum Operator {
     Call(Arc<Closure>),
     /// An operation on agents, sets, maps or records.
     Collection(Collection),
+    /// A question about tables, or a changed table.
+    Query(Query),
     /// One condition, over each member of a family.
     Quantify(Quantifier, Members),
     /// In a property: this belief of one agent.
@@ -117,6 +124,12 @@ impl Expr {
         Self::Apply(Operator::Compare(comparison), [left, right].into())
     }
 
+    /// The opposite of a condition.
+    #[expect(clippy::should_implement_trait, reason = "it stands with the other constructors")]
+    pub fn not(condition: Self) -> Self {
+        Self::Apply(Operator::Not, [condition].into())
+    }
+
     /// Arithmetic on `left` and `right`.
     pub fn arithmetic(arithmetic: Arithmetic, left: Self, right: Self) -> Self {
         Self::Apply(Operator::Arithmetic(arithmetic), [left, right].into())
@@ -145,7 +158,7 @@ impl Expr {
     /// Each place that it reads, as often as it reads it.
     pub fn reads(&self) -> impl Iterator<Item = Place> {
         let places = self.parts().filter_map(|part| if let Self::Read(place) = part { Some(*place) } else { None });
-        places.filter(|place| !matches!(place, Place::Member(_)))
+        places.filter(|place| !matches!(place, Place::Member(_) | Place::Cell(..)))
     }
 
     /// Each of the agent's beliefs that it reads.
@@ -163,12 +176,18 @@ impl Expr {
         }
     }
 
+    /// The parts that its outermost `and` joins, or else itself.
+    pub fn conjuncts(&self) -> &[Expr] {
+        if let Self::Apply(Operator::All, operands) = self { operands } else { std::slice::from_ref(self) }
+    }
+
     /// Whether evaluating it can fail, short of overflow.
     pub fn can_fail(&self) -> bool {
         self.parts().any(|part| match part {
             Self::Apply(Operator::Arithmetic(Arithmetic::Divide | Arithmetic::Remainder), operands) => {
                 !matches!(&operands[1], Self::Constant(divisor) if divisor.billionths() != Some(0))
             }
+            Self::Apply(Operator::Query(query), _) => matches!(query, Query::Insert(_) | Query::Update(_)),
             other => matches!(other, Self::Apply(Operator::Call(_) | Operator::Collection(Collection::Nth(_)), _)),
         })
     }

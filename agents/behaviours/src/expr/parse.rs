@@ -39,6 +39,16 @@ pub enum Form {
     In(Box<[Syntax; 2]>),
     Function(Word, Vec<Syntax>),
     Apply(Operator, Vec<Syntax>),
+    Select(Box<Selection>),
+}
+
+/// `function(item for row in table, other in table where filter)`
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub function: Word,
+    pub item: Option<Syntax>,
+    pub sources: Vec<(Word, Syntax)>,
+    pub filter: Option<Syntax>,
 }
 
 impl Syntax {
@@ -48,6 +58,12 @@ impl Syntax {
 
     pub fn operands(&self) -> &[Syntax] {
         self.form.operands()
+    }
+
+    /// The text of each part that its outermost `and` joins, given the text that it was read from.
+    pub fn conjuncts<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        let parts = if let Form::Apply(Operator::All, parts) = &self.form { parts } else { std::slice::from_ref(self) };
+        parts.iter().map(|part| text[part.span.clone()].trim()).collect()
     }
 
     /// Whether it is true or false by its very form.
@@ -61,6 +77,7 @@ impl Form {
     fn operands(&self) -> &[Syntax] {
         match self {
             Self::Literal(_) | Self::Name(_) => &[],
+            Self::Select(selection) => std::slice::from_ref(&selection.sources[0].1),
             Self::Member(owner, _) => std::slice::from_ref(owner),
             Self::Index(parts) | Self::In(parts) => &parts[..],
             Self::Function(_, operands) | Self::Apply(_, operands) => operands,
@@ -103,15 +120,11 @@ impl<'a> Parser<'a> {
     }
 
     fn junction(&mut self, word: &str, operator: Operator, operand: fn(&mut Self) -> Parsed) -> Parsed {
-        let mut operands = vec![operand(self)?];
+        let (start, mut operands) = (self.span.start, vec![operand(self)?]);
         while self.eat(word)? {
             operands.push(operand(self)?);
         }
-        if operands.len() == 1 {
-            Ok(operands.remove(0))
-        } else {
-            self.node(operands[0].span.start, Form::Apply(operator, operands))
-        }
+        if operands.len() == 1 { Ok(operands.remove(0)) } else { self.node(start, Form::Apply(operator, operands)) }
     }
 
     fn negation(&mut self) -> Parsed {
@@ -201,10 +214,40 @@ impl<'a> Parser<'a> {
             Token::Plain("and" | "or" | "not" | "in") => return Err(self.expected("a value")),
             _ => {
                 let name = self.path("a value")?;
-                if self.eat("(")? { Form::Function(name, self.list(")", Self::expression)?) } else { Form::Name(name) }
+                if self.eat("(")? { self.call(name)? } else { Form::Name(name) }
             }
         };
         self.node(start, form)
+    }
+
+    /// What follows the bracket after the name of a function.
+    fn call(&mut self, function: Word) -> Parsed<Form> {
+        let mut operands = Vec::new();
+        while self.token != Token::Plain(")")
+            && (operands.is_empty() || (self.eat(",")? && self.token != Token::Plain(")")))
+        {
+            operands.push(self.expression()?);
+        }
+        let has_item = operands.len() == 1 && self.eat("for")?;
+        let item = if has_item { std::mem::replace(&mut operands, self.items(Self::expression)?).pop() } else { None };
+        let filter = if self.eat("where")? { Some(self.expression()?) } else { None };
+        let is_plain = item.is_none() && filter.is_none() && function.text != "exists";
+        let form = if is_plain || operands.is_empty() {
+            Form::Function(function, operands)
+        } else {
+            let sources = operands.into_iter().map(Self::source).collect::<Parsed<_>>()?;
+            Form::Select(Box::new(Selection { function, item, sources, filter }))
+        };
+        self.expect(")").map(|()| form)
+    }
+
+    fn source(syntax: Syntax) -> Parsed<(Word, Syntax)> {
+        match syntax.form {
+            Form::In(ref parts) if let [Syntax { form: Form::Name(row), .. }, table] = &**parts => {
+                Ok((row.clone(), table.clone()))
+            }
+            _ => Err(Slip::new(syntax.span, "this does not name a row and its table", "write `row in table`")),
+        }
     }
 
     /// One or more items with commas between them.

@@ -1,8 +1,9 @@
 //! What kind of value an expression has.
 
 use std::fmt;
+use std::sync::Arc;
 
-use defeater_capture::{Members, Text, Type, Value};
+use defeater_capture::{Field, Members, Text, Type, Value};
 
 /// What kind of value an expression has.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +17,8 @@ pub enum Sort {
     Set(Members),
     /// With the type of its entries, and what an entry is until it is set.
     Map(Box<(Type, Value)>),
+    /// With its columns.
+    Table(Arc<[Field]>),
     /// A whole message, with the sorted names of its fields.
     Record(Vec<Text>),
     /// A part of a Rust value that expressions can only pass on and compare.
@@ -35,6 +38,7 @@ impl Sort {
             Type::Agent(members) => Self::Agent(*members),
             Type::Set(members) => Self::Set(*members),
             Type::Map(_, entry) => Self::Map(entry.clone()),
+            Type::Table(columns) => Self::Table(columns.clone()),
             Type::Any(_) => Self::Any,
         }
     }
@@ -68,6 +72,7 @@ impl Sort {
     pub fn advice_for(&self, found: &Self) -> &'static str {
         match (self, found) {
             (_, Self::Any) => "give that field a type in `Content::types`, or read the whole `msg` in a closure",
+            (_, Self::Table(_)) => "look into it, as in `exists(row in table where …)`",
             (Self::Bool, Self::Whole | Self::Decimal) => "compare it, as in `x > 0`",
             (Self::Bool, Self::Text(_)) => "compare it, as in `x == 'name'`; true and false take no quotes",
             (Self::Whole, Self::Decimal) => "declare the target with a decimal point, as in 0.0",
@@ -102,6 +107,7 @@ impl fmt::Display for Sort {
             Self::Agent(_) => "an agent",
             Self::Set(_) => "a set of agents",
             Self::Map(_) => "a map",
+            Self::Table(_) => "a table",
             Self::Record(names) => return write!(out, "a message with the fields {{{}}}", names.join(", ")),
             Self::Any => "a Rust value with no declared type",
             Self::Nothing => "nothing",

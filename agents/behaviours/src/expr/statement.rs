@@ -24,6 +24,15 @@ pub enum Statement<E> {
     },
     /// The word itself, and the fields that are changed.
     Forward(Word, Vec<(Word, E)>),
+    Raise(Word, Vec<(Word, E)>),
+    Insert(Word, Vec<(Word, E)>),
+    /// Without changes, the rows are deleted.
+    Update {
+        row: Word,
+        table: Word,
+        changes: Option<Vec<(Word, E)>>,
+        filter: Option<E>,
+    },
     Forget(Word),
     /// Evaluates a closure, which may fail.
     Run(E),
@@ -58,10 +67,14 @@ pub struct Target<E> {
     pub expr: E,
 }
 
-const VERBS: [&str; 15] = [
+const VERBS: [&str; 19] = [
     "send",
     "reply",
     "forward",
+    "raise",
+    "insert",
+    "update",
+    "delete",
     "forget",
     "clear",
     "log",
@@ -103,6 +116,21 @@ impl Parser<'_> {
                 Statement::Send { kind, payload, to, by: self.period_after("by")? }
             }
             "forward" => Statement::Forward(first, self.fields()?),
+            "raise" => Statement::Raise(self.path("an event")?, self.fields()?),
+            "insert" => Statement::Insert(self.path("a table")?, self.fields()?),
+            "update" | "delete" => {
+                let row = self.word("a name for each row")?;
+                let table = self.expect("in").and_then(|()| self.path("a table"))?;
+                let changes = (first.text == "update")
+                    .then(|| self.expect("set").and_then(|()| self.items(Self::field)))
+                    .transpose()?;
+                Statement::Update {
+                    row,
+                    table,
+                    changes,
+                    filter: self.eat("where")?.then(|| self.expression()).transpose()?,
+                }
+            }
             "forget" => Statement::Forget(self.path("a fact")?),
             "clear" => Statement::Clear(self.path("a map or a set")?),
             "log" => Statement::Log(self.items(Self::expression)?),
@@ -139,14 +167,15 @@ impl Parser<'_> {
     }
 
     fn fields(&mut self) -> Parsed<Vec<(Word, Syntax)>> {
-        let field = |parser: &mut Self| {
-            let span = parser.span.clone();
-            let name = parser.word("a field").ok().filter(|_| parser.token == Token::Plain("="));
-            let name = name.ok_or_else(|| Slip::new(span, "this value has no field name", "write `field = value`"))?;
-            parser.advance()?;
-            Ok((name, parser.expression()?))
-        };
-        if self.eat("(")? { self.list(")", field) } else { Ok(Vec::new()) }
+        if self.eat("(")? { self.list(")", Self::field) } else { Ok(Vec::new()) }
+    }
+
+    fn field(&mut self) -> Parsed<(Word, Syntax)> {
+        let span = self.span.clone();
+        let name = self.word("a field").ok().filter(|_| self.token == Token::Plain("="));
+        let name = name.ok_or_else(|| Slip::new(span, "this value has no field name", "write `field = value`"))?;
+        self.advance()?;
+        Ok((name, self.expression()?))
     }
 
     fn target(&mut self) -> Parsed<Target<Syntax>> {

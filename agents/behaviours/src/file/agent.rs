@@ -27,12 +27,18 @@ impl<'a> Reader<'a> {
             "behaviours",
             "copies",
             "dormant",
+            "events",
+            "tables",
+            "starts",
+            "expect",
             "on_failure",
             "restarts",
             "supervisor",
         ];
-        let ([facts, inputs, truth, vars, behaviours, copies, dormant, failure @ ..], body) =
-            self.keys_in_two(node, keys, BODY).unwrap_or_default();
+        let (
+            [facts, inputs, truth, vars, behaviours, copies, dormant, events, tables, starts, expect, failure @ ..],
+            mut body,
+        ) = self.keys_in_two(node, keys, BODY).unwrap_or_default();
         let mut agent = Agent { copies: self.formula(copies), dormant: self.flag(dormant), ..Agent::named(name) };
         for (kind, table) in [(BeliefKind::Fact, facts), (BeliefKind::Input, inputs)] {
             for (name, ty) in self.entries(table) {
@@ -41,7 +47,14 @@ impl<'a> Reader<'a> {
         }
         agent.truth = self.formula(truth);
         agent.beliefs.extend(self.vars(vars));
-        agent.behaviours.extend(self.body(body).map(|behaviour| Root { name: None, behaviour, dormant: false }));
+        self.rule_parts([events, tables, starts, expect], &mut agent);
+        // An agent's rules may stand beside its main behaviour.
+        let rules = body[0].take().map(|rules| self.rules(rules).into());
+        agent.behaviours.extend(self.body(body).into_iter().chain(rules).map(|behaviour| Root {
+            name: None,
+            behaviour,
+            dormant: false,
+        }));
         for (name, node) in self.entries(behaviours) {
             let Some(([dormant], body)) = self.keys_in_two(node, ["dormant"], BODY) else { continue };
             let (dormant, behaviour) = (self.flag(dormant), self.required_body(node, body));

@@ -7,8 +7,8 @@ use crate::declare::{Behaviour, Deed, Fsm, Parallel, Sequence, Transition};
 use crate::diagnostic::Word;
 
 /// The keys of which one says what a behaviour is, wherever one can stand. `wait` goes with `parallel`.
-pub const BODY: [&str; 10] =
-    ["fsm", "sequence", "parallel", "one_shot", "cyclic", "ticker", "waker", "initiate", "respond", "wait"];
+pub const BODY: [&str; 11] =
+    ["rules", "fsm", "sequence", "parallel", "one_shot", "cyclic", "ticker", "waker", "initiate", "respond", "wait"];
 const TRANSITION: [&str; 12] =
     ["name", "from", "to", "on", "match", "after", "upon", "when", "assume", "priority", "choice", "do"];
 
@@ -32,6 +32,7 @@ impl<'a> Reader<'a> {
         }
         match first? {
             ("fsm", node) => self.fsm(node).map(Into::into),
+            ("rules", node) => Some(self.rules(node).into()),
             ("sequence", node) => self.sequence(node).map(Into::into),
             ("parallel", node) => Some(self.parallel(node, wait).into()),
             ("initiate", node) => self.initiator(node).map(Into::into),
@@ -143,7 +144,7 @@ impl<'a> Reader<'a> {
         Some(if ["ticker", "cyclic"].contains(&kind) { Behaviour::cyclic(action) } else { Behaviour::one_shot(action) })
     }
 
-    fn transition(&mut self, node: Node<'a>, keys: Values<'a, { TRANSITION.len() }>) -> Transition {
+    pub fn transition(&mut self, node: Node<'a>, keys: Values<'a, { TRANSITION.len() }>) -> Transition {
         let [name, from, to, on, matching, after, upon, when, assume, priority, choice, actions] = keys;
         let priority = priority.and_then(|priority| match self.value(priority)? {
             Value::Whole(priority) => Some(priority),

@@ -6,6 +6,7 @@ mod interference;
 mod property;
 mod protocol;
 mod reader;
+mod rules;
 
 use std::fs::File;
 use std::io::Read;
@@ -47,7 +48,7 @@ impl Scenario {
     pub fn parse(path: impl AsRef<Path>, text: &str) -> Self {
         let path = path.as_ref();
         let mut scenario = Self::new(&path.file_stem().unwrap_or_default().to_string_lossy());
-        let mut reader = Reader { text, mistakes: Mistakes::default() };
+        let mut reader = Reader { text, folder: path.parent().unwrap_or(path), mistakes: Mistakes::default() };
         let (table, errors) = toml::de::DeTable::parse_recoverable(text);
         let root = toml::Spanned::new(table.span(), DeValue::Table(table.into_inner()));
         if errors.is_empty() {
@@ -87,6 +88,7 @@ impl<'a> Reader<'a> {
             "about",
             "params",
             "messages",
+            "events",
             "protocols",
             "services",
             "agents",
@@ -96,7 +98,21 @@ impl<'a> Reader<'a> {
             "run",
         ];
         let Some(
-            [version, name, about, params, messages, protocols, services, agents, properties, network, intruder, run],
+            [
+                version,
+                name,
+                about,
+                params,
+                messages,
+                events,
+                protocols,
+                services,
+                agents,
+                properties,
+                network,
+                intruder,
+                run,
+            ],
         ) = self.keys(root, keys)
         else {
             return;
@@ -117,7 +133,10 @@ impl<'a> Reader<'a> {
         for (name, value) in self.entries(params) {
             scenario.params.push((name, self.value(value).unwrap_or_default()));
         }
-        scenario.messages = self.entries(messages).into_iter().map(|(name, kind)| self.kind(name, kind)).collect();
+        let events = self.entries(events);
+        scenario.events = events.iter().map(|(name, _)| name.clone()).collect();
+        scenario.messages =
+            self.entries(messages).into_iter().chain(events).map(|(name, kind)| self.kind(name, kind)).collect();
         scenario.protocols =
             self.entries(protocols).into_iter().filter_map(|(name, node)| self.protocol(name, node)).collect();
         scenario.services =
@@ -130,7 +149,9 @@ impl<'a> Reader<'a> {
             .collect();
         scenario.intruder = intruder.and_then(|intruder| self.intruder(intruder));
         scenario.network = network.and_then(|network| self.network(network));
-        let [until, script] = run.and_then(|run| self.keys(run, ["until", "script"])).unwrap_or_default();
+        let [until, script, occurrences] =
+            run.and_then(|run| self.keys(run, ["until", "script", "occurrences"])).unwrap_or_default();
+        scenario.occurrences = self.formula(occurrences);
         scenario.until = self.period(until);
         scenario.script =
             script.map(|script| self.list(script).into_iter().filter_map(|entry| self.script_entry(entry)).collect());
@@ -156,7 +177,7 @@ impl<'a> Reader<'a> {
         Kind { name, performative: self.word(performative.first().map(|(_, value)| *value)), fields }
     }
 
-    fn fields(&mut self, node: impl Into<Option<Node<'a>>>) -> Fields {
+    pub(super) fn fields(&mut self, node: impl Into<Option<Node<'a>>>) -> Fields {
         Fields(self.entries(node).into_iter().map(|(name, ty)| (name, self.domain(ty))).collect())
     }
 

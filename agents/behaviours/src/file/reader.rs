@@ -21,6 +21,8 @@ pub fn site(node: Node) -> Site {
 
 pub struct Reader<'a> {
     pub text: &'a str,
+    /// Where the files that it names are looked for.
+    pub folder: &'a std::path::Path,
     pub mistakes: Mistakes,
 }
 
@@ -66,9 +68,7 @@ impl<'a> Reader<'a> {
         let (keys, mut values) = (|| first.into_iter().chain(second), ([None; N], [None; M]));
         for (key, value) in self.entries(node) {
             let exact = keys().position(|known| known == key.text);
-            if key.text == "rules" {
-                self.mistakes.unsupported(key.site, &key);
-            } else if exact.is_none() {
+            if exact.is_none() {
                 self.mistakes.unknown("key", &key, keys());
             }
             // Reading on as if a misspelt key were right keeps one slip from causing many messages.

@@ -54,6 +54,8 @@ pub enum Verb {
     Reply(KindId, Option<NonZeroU64>),
     /// Passes the message on to its receiver, with these fields.
     Forward(KindId),
+    /// Has an event with these fields wait for the rules of the same base.
+    Raise(KindId),
     /// Drops a fact.
     Forget(BeliefId),
     /// Evaluates a closure, which may fail.
@@ -95,14 +97,14 @@ impl Machine {
             let (target, names_agents) = match (&action.verb, self.entry_type(&action.verb)) {
                 (Verb::Assign(var), _) => (Some(&self.outline[*var].ty), false),
                 (Verb::Put(_), entry) => (entry.filter(|_| at == 1), at == 0),
-                (Verb::Send(kind, _) | Verb::Reply(kind, _) | Verb::Forward(kind), _) => {
+                (Verb::Send(kind, _) | Verb::Reply(kind, _) | Verb::Forward(kind) | Verb::Raise(kind), _) => {
                     let field = self.kinds[kind.index()].fields.get(at);
                     (field.map(|field| &field.ty), field.is_none())
                 }
                 (verb, _) => (None, matches!(verb, Verb::Start | Verb::Stop)),
             };
             let narrow = target.filter(|&ty| match (ty, expr) {
-                (Type::Bool | Type::Text | Type::Map(..) | Type::Any(_), _) => false,
+                (Type::Bool | Type::Text | Type::Map(..) | Type::Any(_) | Type::Table(_), _) => false,
                 (_, Expr::Read(place)) if self.type_of(*place) == ty => false,
                 (Type::Number(range), _) => (range.min, range.max) != (i64::MIN, i64::MAX),
                 (Type::Agent(members) | Type::Set(members), _) => *members != Members::ANYONE,

@@ -26,7 +26,13 @@ impl Machine {
 
     fn always_live(&self) -> FixedBitSet {
         let mut live = FixedBitSet::with_capacity(self.outline.beliefs.len());
-        live.extend(self.hearing.conversations.iter().map(|var| var.index()));
+        let of_events = self.composites().flat_map(|composite| &composite.when).flat_map(Expr::beliefs);
+        live.extend(
+            of_events
+                .filter(|&belief| self.outline[belief].kind != BeliefKind::Input)
+                .chain(self.hearing.conversations.iter().copied())
+                .map(BeliefId::index),
+        );
         live
     }
 
@@ -56,6 +62,15 @@ impl Machine {
     /// With several states at once, any of them may read what another has set.
     fn live_anywhere(&self) -> FixedBitSet {
         let mut live = self.always_live();
+        // Two rules conflict over a var whether or not anything reads it.
+        let contested =
+            self.bases.iter().flat_map(|base| base.assigners.iter().enumerate().filter(|(_, rules)| rules.len() > 1));
+        let contested: FixedBitSet = contested.map(|(var, _)| var).collect();
+        let giving =
+            self.actions().filter(|action| matches!(action.verb, Verb::Assign(var) if contested.contains(var.index())));
+        let given = giving
+            .flat_map(|action| action.operands[0].beliefs().filter(move |&read| action.verb != Verb::Assign(read)));
+        live.extend(given.filter(|&belief| self.outline[belief].kind != BeliefKind::Input).map(BeliefId::index));
         loop {
             let known = live.count_ones(..);
             self.default_ids().for_each(|default| live.union_with(&self.live_before(default, live.clone())));
@@ -79,6 +94,7 @@ impl Machine {
                     live.set(var.index(), matches!(action.verb, Verb::Put(_)));
                     action.operands.iter().for_each(|expr| keep(&mut live, expr));
                 }
+                Verb::Raise(_) => action.operands.iter().for_each(|expr| keep(&mut live, expr)),
                 Verb::Forget(fact) => live.remove(fact.index()),
                 _ => {}
             }

@@ -1,9 +1,11 @@
 //! An agent's compiled behaviours: a tree of states, their decisions, and the code of each default.
 
+mod bench;
 mod code;
 mod liveness;
 mod outside;
 mod routing;
+mod rules;
 mod state;
 mod truth;
 
@@ -20,7 +22,10 @@ use defeater_runtime::{Behaviour, Output, Stimulus, Told};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
+pub use bench::{Bench, Inference, Setup};
 pub use code::{Action, DefaultCode, Verb};
+pub(crate) use rules::{Agenda, Remembered};
+pub use rules::{Composite, Expectation, Rank, Rule, RuleBase, Start};
 pub(crate) use state::{Active, Control, Session, conversation_value};
 pub use state::{Life, MachineState, Sketch};
 pub use truth::InputTruth;
@@ -41,6 +46,12 @@ pub struct Machine {
     pub population: Arc<[Members]>,
     /// Each kind of message that it sends, and who may get it.
     pub sends: Vec<(KindId, Members)>,
+    /// Its rule bases.
+    pub bases: Vec<RuleBase>,
+    /// The states that its tables may start in, if it lists any.
+    pub starts: Vec<Start>,
+    /// What its rules are expected to come to.
+    pub expectations: Vec<Expectation>,
     /// What is true of its inputs.
     pub truth: Option<InputTruth>,
     /// How often it starts afresh after a failure.
@@ -73,10 +84,13 @@ pub(crate) struct Node {
     pub conversation: Option<BeliefId>,
     /// Whether a transition out of it opens a conversation to serve, and leaves it as it is.
     pub opens: bool,
+    /// The position of the rule base that rests in it.
+    pub rules: Option<usize>,
     pub entry: Option<DecisionId>,
     pub change: Option<DecisionId>,
     pub failure: Option<DecisionId>,
     pub done: Vec<(Option<StateId>, DecisionId)>,
+    /// In order of their kinds.
     pub messages: Vec<(KindId, DecisionId)>,
     /// Shortest first.
     pub timers: Vec<(DecisionId, Duration)>,
@@ -167,7 +181,7 @@ impl Machine {
 
     /// Whether it is one state machine with nothing nested, so that the agent is in one state at a time.
     pub fn is_flat(&self) -> bool {
-        matches!(&self.regions[..], [only] if only.serving.is_none())
+        matches!(&self.regions[..], [only] if only.serving.is_none()) && self.bases.is_empty()
     }
 
     /// Whether a state was written as a step of a sequence.
@@ -219,7 +233,12 @@ impl Behaviour for Machine {
     #[inline]
     fn initial(&self) -> MachineState {
         let life = if self.outline.dormant { Life::Finished } else { Life::New };
-        MachineState::new(Control { life, ..Control::default() }, self.initial_beliefs.clone())
+        let mut state = MachineState::new(Control { life, ..Control::default() }, self.initial_beliefs.clone());
+        self.starts
+            .iter()
+            .flat_map(|start| &start.tables)
+            .for_each(|(table, _)| state.beliefs[table.index()] = Value::Unknown);
+        state
     }
 
     #[inline]

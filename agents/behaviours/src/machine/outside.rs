@@ -66,13 +66,16 @@ impl Machine {
 
     /// Forgets all that changes no later step: the beliefs that are not `kept`, and the open assumptions.
     pub fn forget_all_but(&self, state: &mut MachineState, kept: &FixedBitSet) {
-        let shared = state.beliefs.len();
+        let (shared, is_in_cycle) = (state.beliefs.len(), state.control.is_in_cycle());
+        let is_kept = |belief: usize| {
+            kept.contains(belief) || (is_in_cycle && self.outline.beliefs[belief].kind == BeliefKind::Input)
+        };
+        state.control.forget_cycle_lengths();
         let own = state.control.sessions.iter_mut().flat_map(|session| (shared..).zip(&mut session.vars));
-        for (_, value) in state.beliefs.iter_mut().enumerate().chain(own).filter(|(belief, _)| !kept.contains(*belief))
-        {
+        for (_, value) in state.beliefs.iter_mut().enumerate().chain(own).filter(|(belief, _)| !is_kept(*belief)) {
             *value = Value::Unknown;
         }
-        state.readings.retain(|input| kept.contains(input.index()) && self.outline[*input].kind == BeliefKind::Input);
+        state.readings.retain(|input| is_kept(input.index()));
         state.assumptions.clear();
     }
 }
@@ -88,6 +91,7 @@ impl MachineState {
         let own = self.control.sessions.iter().flat_map(|session| &session.vars);
         size_of::<Self>()
             + 32 * self.control.active.len()
+            + self.control.agendas.iter().map(super::Agenda::bytes).sum::<usize>()
             + self.beliefs.iter().chain(own).map(Value::bytes).sum::<usize>()
     }
 }

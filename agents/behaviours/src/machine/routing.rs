@@ -17,9 +17,8 @@ impl Machine {
         kind: KindId,
     ) -> impl Iterator<Item = (Activation, DecisionId)> + 'a {
         control.active.iter().filter_map(move |active| {
-            let (_, decision) =
-                self.nodes[active.at.state.index()].messages.iter().find(|(heard, _)| *heard == kind)?;
-            Some((active.at, *decision))
+            let messages = &self.nodes[active.at.state.index()].messages;
+            Some((active.at, messages[messages.binary_search_by_key(&kind, |(heard, _)| *heard).ok()?].1))
         })
     }
 
@@ -111,6 +110,11 @@ impl Machine {
         state.conversation(offer.instance, node.conversation?)
     }
 
+    /// The timers that run for the parts of complex events.
+    pub(super) fn expiries<'a>(&'a self, control: &'a Control) -> impl Iterator<Item = Offer> + 'a {
+        control.agendas.iter().flat_map(|agenda| agenda.timers(&self.bases[agenda.base]))
+    }
+
     /// The decisions with no message or timer that active states have made, and could make again.
     pub(super) fn standing_decisions<'a>(&'a self, control: &'a Control) -> impl Iterator<Item = Offer> + 'a {
         control.active.iter().flat_map(|active| {
@@ -132,6 +136,7 @@ impl Machine {
             (_, None, Some(pending)) => pending == offer,
             (_, Some(message), None) => self.taker(me, state, message) == Some(offer),
             (Trigger::News, None, None) => is_running,
+            (Trigger::Expiry(_), None, None) => self.expiries(control).any(|timer| timer == offer),
             (Trigger::Timer(_), None, None) => {
                 offer.activation(&self.outline).and_then(|at| control.position(at).ok()).is_some_and(|position| {
                     let active = &control.active[position];

@@ -1,12 +1,16 @@
 //! The small value that one agent remembers, and the smaller one that a search needs.
 
+use std::hash::BuildHasher;
 use std::num::NonZeroU64;
 
-use defeater_capture::{Activation, BeliefId, Conversation, DecisionId, DefaultId, Offer, Role, StateId, Value};
+use defeater_capture::{
+    Activation, BeliefId, BeliefKind, Conversation, DecisionId, DefaultId, Offer, Role, StateId, Value,
+};
+use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use smallvec::SmallVec;
 
-use super::Machine;
+use super::{Agenda, Machine};
 
 /// Whether an agent runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -53,12 +57,24 @@ pub(crate) struct Control {
     pub pending: SmallVec<[Offer; 2]>,
     /// Sorted by instance.
     pub sessions: Vec<Session>,
+    /// One for each rule base that is active, in order.
+    pub agendas: Vec<Agenda>,
 }
 
 impl Control {
     #[inline]
     pub fn pending(&self) -> Option<Offer> {
         if self.life == Life::New { Some(DecisionId::START.into()) } else { self.pending.first().copied() }
+    }
+
+    /// Whether rules are firing, and so still need the inputs that were last read.
+    pub fn is_in_cycle(&self) -> bool {
+        self.agendas.iter().any(|agenda| agenda.is_in_cycle)
+    }
+
+    /// Forgets how long its cycles have gone on, so that one which goes round comes to the same state.
+    pub fn forget_cycle_lengths(&mut self) {
+        self.agendas.iter_mut().for_each(|agenda| agenda.occurrences = 0);
     }
 
     /// Whether it has failed, for good or with a restart still to come.
@@ -187,6 +203,21 @@ impl Sketch {
         self.control.sessions.len()
     }
 
+    /// A hash of each separate thing in it: a state, a belief with its value, or a part of a complex event.
+    pub fn features(&self) -> impl Iterator<Item = u64> {
+        let histories = self.control.agendas.iter().flat_map(|agenda| &agenda.history);
+        let parts =
+            histories.flat_map(|(at, parts)| parts.iter().map(move |(part, _)| FxBuildHasher.hash_one((at, part))));
+        let counts = self
+            .control
+            .agendas
+            .iter()
+            .flat_map(|agenda| &agenda.history)
+            .map(|(at, parts)| FxBuildHasher.hash_one((at, parts.len(), 0)));
+        let beliefs = self.knowledge.iter().map(|known| FxBuildHasher.hash_one(known));
+        self.active().map(|at| FxBuildHasher.hash_one(at)).chain(beliefs).chain(parts).chain(counts)
+    }
+
     /// Whether it must make some decision before it looks at its messages and timers.
     pub fn has_pending(&self) -> bool {
         self.control.pending().is_some()
@@ -197,6 +228,7 @@ impl Machine {
     /// The part of `state` that can affect what fires from here on.
     pub fn sketch(&self, state: &MachineState) -> Sketch {
         let mut control = state.control.clone();
+        control.forget_cycle_lengths();
         let Some(live) = control.active.first().map(|active| self.live(active.at.state)) else {
             return Sketch { control, ..Sketch::default() };
         };
@@ -214,13 +246,23 @@ impl Machine {
         }
         let shared = live.ones().take_while(|&belief| belief < state.beliefs.len());
         let knowledge = shared.map(|belief| (belief.into(), kept(0, belief, &state.beliefs[belief])));
-        Sketch { control, knowledge: knowledge.filter(|(_, value)| value.is_known()).collect() }
+        let held = state
+            .readings
+            .iter()
+            .filter(|_| control.is_in_cycle())
+            .map(|&input| (input, state.beliefs[input.index()].clone()));
+        let mut knowledge: Box<[_]> = knowledge.filter(|(_, value)| value.is_known()).chain(held).collect();
+        knowledge.sort_unstable_by_key(|(belief, _)| *belief);
+        Sketch { control, knowledge }
     }
 
     /// An agent that remembers just what is in `sketch`.
     pub fn resume(&self, sketch: &Sketch) -> MachineState {
         let mut state = MachineState::new(sketch.control.clone(), vec![Value::Unknown; self.initial_beliefs.len()]);
         sketch.knowledge.iter().for_each(|(belief, value)| state.beliefs[belief.index()] = value.clone());
+        state.readings.extend(
+            sketch.knowledge.iter().map(|(belief, _)| *belief).filter(|&it| self.outline[it].kind == BeliefKind::Input),
+        );
         state
     }
 
@@ -267,6 +309,6 @@ impl Machine {
                 .chain(timer)
                 .map(move |decision| Offer { instance, decision })
         };
-        sketch.control.active.iter().flat_map(of_state).collect()
+        sketch.control.active.iter().flat_map(of_state).chain(self.expiries(&sketch.control)).collect()
     }
 }

@@ -26,17 +26,41 @@ impl Step<'_> {
         if let [only] = actions {
             return self.perform(from, only, drop);
         }
-        let (events, mut undos) = (self.output.events.len(), Undos::new());
+        let (marks, mut undos) = (self.marks(), Undos::new());
         let done = actions.iter().try_for_each(|action| self.perform(from, action, |undo| undos.push(undo)));
         if done.is_err() {
-            self.undo(undos, events);
+            self.undo(undos, marks);
         }
         done
     }
 
-    /// What was logged stays, since it may be what explains the failure.
+    /// The values that some actions would give these vars, unless they would fail. Nothing is changed.
+    pub(super) fn would_give(
+        &mut self,
+        from: StateId,
+        actions: &[Action],
+        vars: &[BeliefId],
+    ) -> Option<SmallVec<[Value; 4]>> {
+        let (marks, changed, mut undos) = (self.marks(), self.changed.len(), Undos::new());
+        let done = actions
+            .iter()
+            .filter(|action| matches!(action.verb, Verb::Assign(_) | Verb::Put(_)))
+            .try_for_each(|action| self.perform(from, action, |undo| undos.push(undo)));
+        let values = done.ok().map(|()| vars.iter().map(|var| self.state.beliefs[var.index()].clone()).collect());
+        self.undo(undos, marks);
+        self.changed.truncate(changed);
+        values
+    }
+
+    /// How many events and effects there are so far.
+    #[inline]
+    fn marks(&self) -> [usize; 2] {
+        [self.output.events.len(), self.output.effects.len()]
+    }
+
+    /// After a failure what was logged stays, since it may be what explains it.
     #[cold]
-    fn undo(&mut self, undos: Undos, events: usize) {
+    fn undo(&mut self, undos: Undos, [events, effects]: [usize; 2]) {
         for undo in undos.into_iter().rev() {
             match undo {
                 Undo::Restore(belief, old) => *self.state.belief_mut(self.instance, belief) = old,
@@ -45,7 +69,7 @@ impl Step<'_> {
         }
         let undone = self.output.events.split_off(events);
         self.output.events.extend(undone.into_iter().filter(|event| matches!(event, EventKind::Logged(_))));
-        self.output.effects.clear();
+        self.output.effects.truncate(effects);
     }
 
     #[inline(always)]
@@ -116,10 +140,19 @@ impl Step<'_> {
                 keep(self.replace(*fact, &Value::Unknown));
             }
             Verb::Forward(kind) => {
-                let taken = self.stimulus.message.clone().expect("only a transition on a message forwards");
+                let taken = self.message().cloned().expect("only a transition on a message forwards");
                 self.output
                     .effects
                     .push(Effect::Forward(Box::new(Message { fields: self.fields(*kind, operands)?, ..taken })));
+            }
+            Verb::Raise(kind) => {
+                // A reply to it goes to whoever set the cycle off.
+                let (from, conversation) =
+                    self.message().map_or((self.me, None), |cause| (cause.from, cause.conversation));
+                let event =
+                    Message { conversation, ..Message::new(*kind, from, self.me, self.fields(*kind, operands)?) };
+                self.emit(|| EventKind::Raised(event.clone()));
+                self.raised.push(Arc::new(event));
             }
             Verb::Run => _ = values(self)?,
             Verb::Log => values(self).map(|parts| self.emit(|| EventKind::Logged(parts)))?,
@@ -226,7 +259,7 @@ impl Step<'_> {
     /// Whom a reply goes to, and in which conversation.
     #[inline]
     fn asker(&self, from: StateId) -> (AgentId, Option<Conversation>) {
-        if let Some(message) = &self.stimulus.message {
+        if let Some(message) = self.message() {
             return (message.from, message.conversation);
         }
         let serving = self.machine.regions[self.machine.nodes[from.index()].region]

@@ -75,7 +75,12 @@ impl Step<'_> {
 
     /// Goes back to the first beliefs, as an agent does whenever it starts.
     pub(super) fn reset_beliefs(&mut self) {
+        self.output.choices = self.machine.starts.len() as u32;
+        let pick = self.stimulus.pick.checked_rem(self.output.choices);
+        self.output.events.extend(pick.map(EventKind::Chose));
+        let tables = pick.map_or(&[][..], |pick| &self.machine.starts[pick as usize].tables);
         for (at, (belief, first)) in self.state.beliefs.iter_mut().zip(&self.machine.initial_beliefs).enumerate() {
+            let first = tables.iter().find(|(table, _)| table.index() == at).map_or(first, |(_, rows)| rows);
             match self.machine.outline.beliefs[at].kind {
                 BeliefKind::Fact if belief.is_known() => self.output.events.push(EventKind::Forgot(at.into())),
                 BeliefKind::Var if first.is_known() => {

@@ -1,12 +1,17 @@
 //! The step function. Live runs, simulations, tests and the planner all move agents through here.
 //!
 //! A step takes in what is told ([`knowledge`]), picks a default ([`weighing`]), does its actions
-//! ([`actions`]), and moves through the tree of states ([`moving`]).
+//! ([`actions`]), and moves through the tree of states ([`moving`]). In a rule base, [`rules`] picks the default,
+//! and [`composing`] finds the complex events.
 
 mod actions;
+mod composing;
 mod knowledge;
 mod moving;
+mod rules;
 mod weighing;
+
+use std::sync::Arc;
 
 use defeater_capture::{
     Activation, AgentId, BeliefId, DecisionId, DefaultId, EventKind, Message, Offer, StateId, Trigger, Value,
@@ -30,6 +35,11 @@ pub struct Step<'a> {
     instance: u32,
     /// The beliefs that have changed, if any state watches for that.
     changed: SmallVec<[BeliefId; 4]>,
+    /// For a rule: the event that it sees in place of the stimulus's message, and those that it raises.
+    occurrence: Option<Arc<Message>>,
+    raised: Vec<Arc<Message>>,
+    /// The rule base that has made this decision.
+    reasoned: Option<usize>,
 }
 
 impl<'a> Step<'a> {
@@ -41,7 +51,18 @@ impl<'a> Step<'a> {
         stimulus: &'a Stimulus,
         output: &'a mut Output,
     ) -> Self {
-        Self { machine, me, state, stimulus, output, instance: stimulus.offer.instance, changed: SmallVec::new() }
+        Self {
+            machine,
+            me,
+            state,
+            stimulus,
+            output,
+            instance: stimulus.offer.instance,
+            changed: SmallVec::new(),
+            occurrence: None,
+            raised: Vec::new(),
+            reasoned: None,
+        }
     }
 
     #[inline]
@@ -54,6 +75,7 @@ impl<'a> Step<'a> {
             _ => self.decide(),
         }
         if !self.changed.is_empty() {
+            self.wake_rules();
             self.wake_watchers();
         }
         if self.state.control.life == Life::Running && self.state.control.pending.is_empty() {
@@ -70,6 +92,9 @@ impl<'a> Step<'a> {
             control.take_pending();
         } else if let (Trigger::Timer(_), Ok(position)) = (decision.trigger, control.position(at)) {
             control.active[position].spent += 1;
+        }
+        if let Some(base) = self.machine.nodes[at.state.index()].rules {
+            return self.reason(base, decision.trigger);
         }
         self.learn();
         if self.machine.nodes[at.state.index()].opens {
@@ -168,8 +193,13 @@ impl<'a> Step<'a> {
     fn read(&self, place: Place) -> Value {
         match place {
             Place::Belief(belief) => self.state.belief(self.instance, belief).clone(),
-            other => read_message(other, self.me, self.stimulus.message.as_ref()),
+            other => read_message(other, self.me, self.message()),
         }
+    }
+
+    #[inline(always)]
+    fn message(&self) -> Option<&Message> {
+        self.occurrence.as_deref().or(self.stimulus.message.as_ref())
     }
 
     #[inline(always)]

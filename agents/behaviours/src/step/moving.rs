@@ -98,6 +98,10 @@ impl Step<'_> {
         if let Some(entry) = node.entry {
             self.state.control.pending.push(offer(entry));
         }
+        if let Some(base) = node.rules {
+            let agendas = &mut self.state.control.agendas;
+            agendas.insert(agendas.partition_point(|agenda| agenda.base < base), self.machine.first_agenda(base));
+        }
         if let Some(change) = node.change {
             self.watch(offer(change));
         }
@@ -137,6 +141,7 @@ impl Step<'_> {
         for &(decision, _) in &self.machine.nodes[at.state.index()].timers[spent as usize..] {
             self.output.effects.push(Effect::StopTimer(Offer { instance: at.instance, decision }));
         }
+        self.machine.nodes[at.state.index()].rules.inspect(|&base| self.end_rules(base));
         self.emit(|| if completed { EventKind::Completed(at) } else { EventKind::Cancelled(at) });
     }
 

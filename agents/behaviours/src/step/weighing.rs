@@ -9,7 +9,7 @@ use crate::expr::{Expr, Fault, Place, Truth};
 /// An enabled default, and whether its justification was unknown.
 pub type Enabled = (DefaultId, bool);
 
-enum Guard {
+pub enum Guard {
     Enabled { assumed: bool },
     Disabled,
     Undecided,
@@ -63,7 +63,7 @@ impl Step<'_> {
     }
 
     #[inline(always)]
-    fn guard(&self, default: DefaultId) -> Result<Guard, Fault> {
+    pub(super) fn guard(&self, default: DefaultId) -> Result<Guard, Fault> {
         let code = &self.machine[default];
         let when = self.holds(code.when.as_ref());
         if let Ok(Some(false)) = when {
@@ -87,7 +87,7 @@ impl Step<'_> {
     }
 
     #[cold]
-    fn blame(&self, default: DefaultId, Fault(reason): Fault) -> Fault {
+    pub(super) fn blame(&self, default: DefaultId, Fault(reason): Fault) -> Fault {
         Fault(format!("in the guard of {}, {reason}", self.machine.outline[default].name).into())
     }
 

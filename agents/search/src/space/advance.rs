@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use defeater_behaviours::{Machine, MachineState};
-use defeater_capture::{AgentId, Conversation, DecisionId, KindId, Meddler, Message, Operation, Value};
+use defeater_capture::{AgentId, Conversation, DecisionId, Ending, KindId, Meddler, Message, Operation, Value};
 use defeater_runtime::{Behaviour, Command, Directory, Launch, Medium, Move, System, Told, nanoseconds};
 use smallvec::SmallVec;
 
@@ -58,7 +58,8 @@ impl<'s, 'a> Advance<'s, 'a> {
     pub fn begin(mut self) {
         self.follow_script(0);
         for agent in self.space.system.schema.agent_ids() {
-            if self.space.tables.local(self.at.locals[agent.index()]).pending.is_some() {
+            let has_one_start = self.space.system.behaviour(agent).starts.len() <= 1;
+            if has_one_start && self.space.tables.local(self.at.locals[agent.index()]).pending.is_some() {
                 self.step_at_once(agent, DecisionId::START);
             }
         }
@@ -79,6 +80,7 @@ impl<'s, 'a> Advance<'s, 'a> {
             Opening::Release(position) => self.release(position),
             Opening::Replay(power, post) => self.replay(power, post),
             Opening::Forge(power, kind, from, to) => self.forge(power, kind, from, to),
+            Opening::Occur(event) => self.occur(event),
         }
         self.finish()
     }
@@ -117,7 +119,7 @@ impl<'s, 'a> Advance<'s, 'a> {
         self.changed.as_deref().unwrap_or(&self.space.tables.surroundings[self.at.surroundings as usize])
     }
 
-    fn change(&mut self) -> &mut Surroundings {
+    pub fn change(&mut self) -> &mut Surroundings {
         self.changed
             .get_or_insert_with(|| Box::new(self.space.tables.surroundings[self.at.surroundings as usize].clone()))
     }
@@ -340,7 +342,7 @@ impl Medium<Machine> for Advance<'_, '_> {
         self.deliver(self.letter(post, serial));
     }
 
-    fn abort(&mut self) {
+    fn abort(&mut self, _: Ending) {
         self.change().is_aborted = true;
     }
 }

@@ -124,6 +124,7 @@ impl<'a> Space<'a> {
     }
 
     /// The state once every agent has started. Starting depends on nothing, so one order is enough.
+    /// An agent that has a choice of starts is left to make it as a move.
     pub fn start(&mut self, tape: Option<&mut Tape>) -> Snapshot {
         let system = self.system;
         let initial = |agent| self.intern_local(agent, system.behaviour(agent).initial());

@@ -24,6 +24,8 @@ pub enum Opening {
     /// This power replays this post.
     Replay(u16, u32),
     Forge(u16, KindId, AgentId, AgentId),
+    /// The environment brings its event at this position.
+    Occur(usize),
 }
 
 impl Space<'_> {
@@ -37,6 +39,12 @@ impl Space<'_> {
             let lefts =
                 at.timers.iter().map(|timer| timer.left_ns).chain(at.underway.iter().map(|(left_ns, _)| *left_ns));
             openings.extend(lefts.min().map(Opening::Wait));
+            let (events, past) =
+                (&self.system.environment, &self.tables.surroundings[at.surroundings as usize].occurred);
+            let is_next = |&event: &usize| {
+                !past.contains(event) && (event == 0 || events[event - 1] != events[event] || past.contains(event - 1))
+            };
+            openings.extend((0..events.len()).filter(is_next).map(Opening::Occur));
         }
         let is_first_of_its_kind = |&held: &usize| {
             held == 0

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use defeater_behaviours::MachineState;
 use defeater_behaviours::expr::{Expr, Place};
-use defeater_behaviours::{Machine, MachineState};
 use defeater_capture::{AgentId, BeliefId, BeliefKind, DefaultId, Offer, Operation, Value};
 use defeater_runtime::{Behaviour, Effect, Lies, Output, Stimulus, Told, Turn, nanoseconds};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -248,11 +248,19 @@ impl Space<'_> {
                 .substitute(&|place| reals.iter().find(|(input, _)| place == Place::Belief(*input)).map(|(_, it)| it))
         });
 
-        let mut blanks = blanks_of(machine, post);
+        // Every rule of a cycle sees what opened it, and not only those that this decision weighs.
+        let by_cycle =
+            |place| machine.base_of(offer.decision).map(|_| self.flows.by_cycle(role, offer.decision, place));
+        let fields =
+            post.iter().flat_map(|post| post.blanks.iter().map(|&field| Place::Field(post.message.kind, field)));
+        let mut blanks: Vec<_> = fields
+            .map(|place| Blank { place, ty: machine.type_of(place), lasting: by_cycle(place).unwrap_or_default() })
+            .collect();
         for &belief in told.iter().filter(|&&belief| is_free(belief) || is_lie(belief)) {
             let (holder, info) = (Holder::Belief(role, belief), &machine.outline[belief]);
-            let lasting =
-                if info.kind == BeliefKind::Fact { self.flows.of(holder) } else { self.flows.between_steps(holder) };
+            let lasting = by_cycle(Place::Belief(belief)).unwrap_or_else(|| {
+                if info.kind == BeliefKind::Fact { self.flows.of(holder) } else { self.flows.between_steps(holder) }
+            });
             blanks.push(Blank { place: Place::Belief(belief), ty: &info.ty, lasting });
         }
         let hidden = reals.iter().map(|(input, _)| *input).filter(|&input| real(input) != Place::Belief(input));
@@ -338,9 +346,4 @@ impl Space<'_> {
         };
         (effects.into_iter().map(deed).collect(), others)
     }
-}
-
-fn blanks_of<'a>(machine: &'a Machine, post: Option<&Post>) -> Vec<Blank<'a>> {
-    let places = post.iter().flat_map(|post| post.blanks.iter().map(|&field| Place::Field(post.message.kind, field)));
-    places.map(|place| Blank { place, ty: machine.type_of(place), lasting: Use::default() }).collect()
 }

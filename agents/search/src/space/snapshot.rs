@@ -74,8 +74,9 @@ impl Snapshot {
 /// The greatest common divisor of every duration in a system. Nothing happens between its multiples.
 pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'a CheckedProperty>) -> u64 {
     let decisions = system.schema.outlines.iter().flat_map(|outline| &outline.decisions);
-    let timers =
-        decisions.filter_map(|decision| if let Trigger::Timer(after) = decision.trigger { Some(after) } else { None });
+    let timers = decisions.filter_map(|decision| {
+        if let Trigger::Timer(after) | Trigger::Expiry(after) = decision.trigger { Some(after) } else { None }
+    });
     let of_actions = system.behaviours.iter().flat_map(Machine::actions).filter_map(|action| match action.verb {
         Verb::Send(_, within_ns) | Verb::Reply(_, within_ns) => within_ns.map(u64::from),
         Verb::Directory(DirectoryAction::Register(lease), _) => lease.map(nanoseconds),

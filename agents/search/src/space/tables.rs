@@ -4,6 +4,7 @@ use defeater_behaviours::MachineState;
 use defeater_behaviours::expr::Truth;
 use defeater_capture::{AgentId, BeliefId, Conversation, KindId, Message, Offer, Operation, Value};
 use defeater_runtime::{Behaviour, Directory, World};
+use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -54,6 +55,8 @@ pub struct Surroundings {
     pub directory: Directory,
     /// How many entries of the script have been followed.
     pub script: usize,
+    /// The environment's events that have come, by position.
+    pub occurred: FixedBitSet,
     /// Sorted.
     pub hijacked: Vec<(AgentId, BeliefId)>,
     /// Whether a failure has ended the run.

@@ -32,7 +32,7 @@ pub struct Tape {
 enum Origin {
     Sent(Passage),
     /// By the move at this position.
-    Forged(usize),
+    Brought(usize),
 }
 
 impl Tape {
@@ -78,8 +78,8 @@ impl Tape {
                     fates.into_iter().flatten().for_each(|(_, fate)| *fate = Fate::Tamper(vec![(field, value.clone())]))
                 }
             },
-            Origin::Forged(at) => {
-                if let (_, Move::Act(Act::Forge(_, message))) = &mut self.plot.moves[at] {
+            Origin::Brought(at) => {
+                if let (_, Move::Act(Act::Forge(_, message) | Act::Occur(message))) = &mut self.plot.moves[at] {
                     message.fields[field] = value;
                 }
             }
@@ -88,7 +88,7 @@ impl Tape {
 
     fn passage(&self, serial: u32) -> Passage {
         let Origin::Sent(passage) = self.origins[serial as usize] else {
-            unreachable!("nothing more is done to a forged message")
+            unreachable!("nothing more is done to a message that no agent sent")
         };
         passage
     }
@@ -109,17 +109,17 @@ impl Tape {
         self.push(Move::Act(Act::Replay(by, self.sendings[&post])));
     }
 
-    pub(super) fn forge(
+    pub(super) fn bring(
         &mut self,
         vocabulary: &Vocabulary,
         system: &System<Machine>,
-        by: Meddler,
         message: &Message,
+        act: impl FnOnce(Message) -> Act,
     ) -> u32 {
         let conversation =
             message.conversation.map(|numbered| self.conversations.get(&numbered).copied().unwrap_or(numbered));
-        self.origins.push(Origin::Forged(self.plot.moves.len()));
-        self.push(Move::Act(Act::Forge(by, Message { conversation, ..with_any_values(vocabulary, system, message) })));
+        self.origins.push(Origin::Brought(self.plot.moves.len()));
+        self.push(Move::Act(act(Message { conversation, ..with_any_values(vocabulary, system, message) })));
         self.origins.len() as u32 - 1
     }
 

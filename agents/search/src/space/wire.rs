@@ -1,7 +1,7 @@
 //! What happens to the messages of a snapshot between their senders and their receivers.
 
 use defeater_capture::{AgentId, Conversation, DecisionId, KindId, Meddler, Message, Operation, Value};
-use defeater_runtime::{Fate, Hold, Medium, nanoseconds};
+use defeater_runtime::{Act, Fate, Hold, Medium, nanoseconds};
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
@@ -184,16 +184,24 @@ impl Advance<'_, '_> {
         let conversations: IndexSet<Option<Conversation>> =
             std::iter::once(None).chain(of_ends.copied().map(Some)).collect();
         let (conversation, by) = (conversations[self.odometer.choose(conversations.len())], self.spend(power));
-        let fields = self.space.system.schema[kind].fields.len();
-        let post = self.leave_blank(
-            Message { conversation, ..Message::new(kind, from, to, vec![Value::Unknown; fields]) },
-            0..fields,
-        );
+        self.bring(Message { conversation, ..Message::new(kind, from, to, []) }, |message| Act::Forge(by, message));
+    }
+
+    pub(super) fn occur(&mut self, event: usize) {
+        let events = &self.space.system.environment;
+        let occurred = &mut self.change().occurred;
+        occurred.grow(events.len());
+        occurred.insert(event);
+        self.bring(Message::new(events[event].1, AgentId::OUTSIDE, events[event].0, []), Act::Occur);
+    }
+
+    /// Delivers a message that no agent sent, with any values in its fields.
+    fn bring(&mut self, message: Message, act: impl FnOnce(Message) -> Act) {
+        let fields = self.space.system.schema[message.kind].fields.len();
+        let post = self.leave_blank(Message { fields: vec![Value::Unknown; fields].into(), ..message }, 0..fields);
         let space = &*self.space;
-        let serial = self
-            .tape
-            .as_mut()
-            .map_or(0, |tape| tape.forge(&space.vocabulary, space.system, by, space.tables.message(post)));
+        let message = space.tables.message(post);
+        let serial = self.tape.as_mut().map_or(0, |tape| tape.bring(&space.vocabulary, space.system, message, act));
         self.arrive(self.letter(post, serial));
     }
 

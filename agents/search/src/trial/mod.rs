@@ -38,7 +38,7 @@ impl Deed {
         match *self {
             Self::Befall(_, by, _) | Self::Act(Act::Replay(by, _) | Act::Forge(by, _)) => by,
             Self::Act(Act::Falsify(..)) => Meddler::Intruder,
-            Self::Act(Act::Crash(_) | Act::Release(_)) => Meddler::Tester,
+            Self::Act(Act::Crash(_) | Act::Release(_) | Act::Occur(_)) => Meddler::Tester,
         }
     }
 }

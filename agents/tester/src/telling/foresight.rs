@@ -158,6 +158,10 @@ fn summarise(machine: &Machine, default: DefaultId) -> Summary {
                 (map, rewrite(&Expr::collection(Collection::With, operands), &summary.results))
             }
             Verb::Forget(fact) => (fact, Some(Expr::Constant(Value::Unknown))),
+            Verb::Raise(_) => {
+                summary.incomplete |= action.operands.iter().any(|field| field.beliefs().next().is_some());
+                continue;
+            }
             _ => continue,
         };
         summary.incomplete |= result.is_none();

@@ -51,6 +51,9 @@ impl Layout {
             facts: String::new(),
             nodes: 0,
         };
+        if machine.base_of(decision).is_some() {
+            return layout;
+        }
         layout.describe_guards(machine, decision);
         layout.own = layout.conditions.len();
         layout.look_ahead(machine, decision, foresight);

@@ -2,7 +2,10 @@
 //!
 //! The native evaluator divides the values into classes ([`question`]), looking ahead to where they
 //! will be used ([`foresight`]). clingo then picks among the classes (`telling.lp`, through [`oracle`]).
+//! A whole cycle of rules turns on one telling, so there the step function does the picking ([`cycle`]).
 
+mod aim;
+mod cycle;
 mod foresight;
 mod layout;
 mod oracle;
@@ -13,11 +16,13 @@ use std::rc::Rc;
 
 use defeater_behaviours::expr::Place;
 use defeater_behaviours::{Machine, Sketch};
-use defeater_capture::{AgentId, DecisionId, Message, Offer, Trigger, Type, Value};
-use defeater_runtime::{Behaviour, Stimulus};
+use defeater_capture::{AgentId, DecisionId, DefaultId, Message, Offer, Trigger, Type, Value};
+use defeater_runtime::{Behaviour, Stimulus, System};
+use defeater_search::Flows;
 use rustc_hash::FxHashMap;
 
 use crate::solver::Solved;
+use cycle::Opener;
 use foresight::Foresight;
 use layout::Layout;
 use oracle::{Answer, Problem};
@@ -37,6 +42,7 @@ pub struct Teller<'a> {
     peers: Peers<'a>,
     oracle: &'a mut Oracle,
     layouts: Vec<Layout>,
+    openers: FxHashMap<DecisionId, Opener<'a>>,
     asked: FxHashMap<(DecisionId, Vec<Value>, Licence), Posed>,
     pub grain: u64,
     effort: u64,
@@ -45,7 +51,12 @@ pub struct Teller<'a> {
 }
 
 impl<'a> Teller<'a> {
-    pub fn new(machine: &'a Machine, oracle: &'a mut Oracle, grain: u64) -> Self {
+    pub fn new(system: &'a System<Machine>, role: usize, oracle: &'a mut Oracle, grain: u64) -> Self {
+        let (machine, flows) = (&system.behaviours[role], std::cell::LazyCell::new(|| Flows::new(system, [])));
+        let opener = |decision: DecisionId| {
+            let opens = matches!(machine.outline[decision].trigger, Trigger::Entry | Trigger::Message(_));
+            Some((decision, Opener::new(machine, machine.base_of(decision).filter(|_| opens)?, decision, &flows, role)))
+        };
         let mut foresight = Foresight::new(machine);
         let layouts =
             (0..machine.outline.decisions.len()).map(|decision| Layout::new(machine, decision.into(), &mut foresight));
@@ -54,6 +65,7 @@ impl<'a> Teller<'a> {
             peers: Peers::new(machine),
             oracle,
             layouts: layouts.collect(),
+            openers: (0..machine.outline.decisions.len()).map(DecisionId::from).filter_map(opener).collect(),
             asked: FxHashMap::default(),
             grain,
             effort: EFFORT,
@@ -78,11 +90,17 @@ impl<'a> Teller<'a> {
             }
             _ => me.into(),
         };
-        self.layouts[offer.decision.index()].context.iter().map(value).collect()
+        let of_rules = self.openers.get(&offer.decision).map(|opener| &opener.context);
+        of_rules.unwrap_or(&self.layouts[offer.decision.index()].context).iter().map(value).collect()
     }
 
     /// Truthful stimuli that between them bring about all that truthful information can.
     pub fn truths(&mut self, decision: DecisionId, context: &[Value]) -> Solved<Vec<Stimulus>> {
+        if let Some(opener) = self.openers.get(&decision) {
+            let (tellings, is_all) = opener.truths(&self.blank(decision), context, self.grain, &mut self.effort);
+            self.exact &= is_all;
+            return Ok(tellings);
+        }
         let Some((question, problem)) = self.ask(decision, context, Licence::Truthful) else {
             return Ok(vec![self.blank(decision)]);
         };
@@ -122,8 +140,29 @@ impl<'a> Teller<'a> {
         Ok(answers.list.iter().map(|answer| self.stimulus(decision, &question, answer)).collect())
     }
 
+    /// Lies in place of `truth`, which opens a cycle, that keep a rule from firing or else set a rival beside it.
+    pub fn lies_about_rule(
+        &mut self,
+        rule: DefaultId,
+        truth: &Stimulus,
+        context: &[Value],
+        wants_rival: bool,
+    ) -> Vec<Stimulus> {
+        let tell = if wants_rival { Opener::clashes } else { Opener::falsehoods };
+        self.openers
+            .get(&truth.offer.decision)
+            .map_or(Vec::new(), |opener| tell(opener, rule, truth, context, &mut self.effort))
+    }
+
     /// Whether it is sure that no values of any belief meet `goal`.
     pub fn is_impossible(&mut self, decision: DecisionId, goal: Goal) -> Solved<bool> {
+        if let (Some(_), Goal::Force(at) | Goal::Enable(at)) = (self.machine.base_of(decision), goal) {
+            return Ok(cycle::never_passes(
+                self.machine,
+                self.machine.outline[decision].defaults[at],
+                &mut self.effort,
+            ));
+        }
         let Some((question, problem)) = self.ask(decision, &[], Licence::Omnipotent) else { return Ok(false) };
         let answers = self.oracle.answers(problem, goal)?;
         Ok(question.exact && answers.complete && answers.list.is_empty())
@@ -150,17 +189,9 @@ impl<'a> Teller<'a> {
         for (at, group) in question.groups.iter().enumerate() {
             let values = group.members.iter().zip(&group.classes[answer.picks[&at]].values);
             for ((_, place), value) in values.filter(|((member, _), _)| answer.told.contains(member)) {
-                match (place, &mut stimulus.message) {
-                    (Place::Belief(belief), _) => stimulus.told.push((*belief, value.clone())),
-                    (Place::Field(_, field), Some(message)) => message.fields[*field] = value.clone(),
-                    (Place::Sender, Some(message)) => {
-                        message.from = if let Value::Agent(sender) = value { *sender } else { message.from }
-                    }
-                    _ => unreachable!("a decision reads only beliefs and its own message"),
-                }
+                tell(&mut stimulus, *place, value);
             }
         }
-        stimulus.told.sort();
         stimulus
     }
 
@@ -174,11 +205,25 @@ impl<'a> Teller<'a> {
             Type::Number(range) => range.nth(range.position(&Value::Whole(0)).unwrap_or(0)),
             Type::Agent(among) => AgentId(among.first).into(),
             Type::Any(examples) => examples.first().cloned().unwrap_or_default(),
-            Type::Set(_) | Type::Map(..) => ty.empty(),
+            Type::Set(_) | Type::Map(..) | Type::Table(_) => ty.empty(),
         };
         let fields = self.machine.kinds[kind.index()].fields.iter().map(|field| plain(&field.ty));
         let message =
             Message::new(kind, self.peers.usual_sender(kind), AgentId(self.machine.outline.members.first), fields);
         Stimulus { message: Some(message), ..Stimulus::silent(decision) }
+    }
+}
+
+/// Has a stimulus give a place this value. An unknown is not told.
+fn tell(stimulus: &mut Stimulus, place: Place, value: &Value) {
+    match (place, &mut stimulus.message, value) {
+        (Place::Belief(belief), ..) => {
+            stimulus.told.retain(|(told, _)| *told != belief);
+            let at = stimulus.told.partition_point(|(told, _)| *told < belief);
+            stimulus.told.insert_many(at, value.is_known().then(|| (belief, value.clone())));
+        }
+        (Place::Field(_, field), Some(message), _) => message.fields[field] = value.clone(),
+        (Place::Sender, Some(message), &Value::Agent(sender)) => message.from = sender,
+        _ => {}
     }
 }

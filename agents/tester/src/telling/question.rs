@@ -5,6 +5,7 @@ use std::fmt::Write;
 use defeater_behaviours::Machine;
 use defeater_behaviours::classes::{Axis, Class, partition};
 use defeater_behaviours::expr::{Expr, Place, Truth};
+use defeater_behaviours::grouping::ties;
 use defeater_capture::{Text, Trigger, Type, Value};
 use defeater_runtime::Behaviour;
 use indexmap::{IndexMap, IndexSet};
@@ -87,7 +88,7 @@ impl Asker<'_> {
             (Place::Sender, _, Trigger::Message(kind)) => self.peers.senders(kind, self.context, !is_kept),
             (_, Type::Agent(among), _) => self.peers.agents(*among, self.context),
             (_, Type::Set(among), _) => self.peers.sets(place, *among, self.context),
-            (_, Type::Any(_) | Type::Map(..), _) => (Vec::new(), false),
+            (_, Type::Any(_) | Type::Map(..) | Type::Table(_), _) => (Vec::new(), false),
             _ => return (Axis::new(place, ty, words, Vec::new()), true),
         };
         // Agents are alike only given what is remembered of them, which an omnipotent teller leaves open.
@@ -120,24 +121,11 @@ impl Asker<'_> {
     /// The places and the conditions, by position, in groups that share nothing.
     fn ties(&self, places: &IndexSet<Place>, licence: Licence) -> IndexMap<Option<usize>, (Vec<usize>, Vec<usize>)> {
         let count = if licence == Licence::Omnipotent { self.layout.own } else { self.layout.conditions.len() };
-        let members = |condition: usize| {
-            self.layout.conditions[condition].reads().filter_map(|place| places.get_index_of(&place))
-        };
-        let mut leaders: Vec<usize> = (0..places.len()).collect();
-        for condition in 0..count {
-            let joined: IndexSet<usize> = members(condition).map(|member| leaders[member]).collect();
-            if joined.len() > 1 {
-                leaders.iter_mut().filter(|leader| joined.contains(*leader)).for_each(|leader| *leader = joined[0]);
-            }
+        let mut groups = ties(places, self.layout.conditions.iter().take(count));
+        if let Some((_, untied)) = groups.get_mut(&None) {
+            untied.retain(|&condition| condition < self.layout.own);
         }
-        let mut groups = IndexMap::<_, (Vec<usize>, Vec<usize>)>::new();
-        leaders.iter().enumerate().for_each(|(member, &leader)| groups.entry(Some(leader)).or_default().0.push(member));
-        for condition in 0..count {
-            let leader = members(condition).next().map(|member| leaders[member]);
-            if leader.is_some() || condition < self.layout.own {
-                groups.entry(leader).or_default().1.push(condition);
-            }
-        }
+        groups.retain(|_, (members, conditions)| !members.is_empty() || !conditions.is_empty());
         groups
     }
 

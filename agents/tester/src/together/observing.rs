@@ -38,7 +38,7 @@ pub fn kind_of(disruption: &Disruption) -> DisruptionKind {
         Deed::Befall(.., Fate::Drop) => DisruptionKind::Unknown,
         Deed::Befall(.., Fate::Delay(_)) | Deed::Act(Act::Release(_)) => DisruptionKind::Late,
         Deed::Befall(.., Fate::Duplicate) | Deed::Act(Act::Replay(..)) => DisruptionKind::Repeated,
-        Deed::Act(Act::Crash(_)) => DisruptionKind::Fail,
+        Deed::Act(Act::Crash(_) | Act::Occur(_)) => DisruptionKind::Fail,
     }
 }
 

@@ -1,0 +1,45 @@
+//! `rules`
+
+use clap::Args;
+
+use super::waiting::spinner;
+use super::{Session, Status, Subject};
+use crate::accepted::{Accepted, KnownFault};
+use crate::{Cases, Error, Fault, RulesReport, report};
+
+#[derive(Args)]
+pub struct Rules {
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    cases: Cases,
+    /// Record today's faults beside the scenario, so that only new ones fail
+    #[arg(long)]
+    accept: bool,
+    /// Also show the matrices, the graphs, the classes and every case
+    #[arg(long)]
+    all: bool,
+}
+
+impl Rules {
+    pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        let (program, busy) = (session.program(&self.subject)?, spinner("running cases"));
+        let mut report = RulesReport::new(program, &self.cases)?;
+        drop(busy);
+        let (path, faults) = (Accepted::path_for(&report.program), report.faults());
+        if self.accept && (!faults.is_empty() || path.exists()) {
+            // What other cases would have found may well still be there.
+            let is_usual =
+                self.cases.are_for_every_rule() && self.cases.count.is_none() && self.cases.history.is_none();
+            let prune = is_usual && self.subject.settings().is_empty() && !report.stopped_at_a_limit();
+            let known = |Fault { agent, rule, problem, .. }| KnownFault { agent, rule, problem };
+            report.accepted = report.accepted.save(&path, &faults.into_iter().map(known).collect::<Vec<_>>(), prune)?;
+        }
+        if session.json {
+            report::rules::json(session.out, &report)?;
+        } else {
+            report::rules::text(&mut session.page(), &report, self.all, " To live with them, add --accept.")?;
+        }
+        Ok(Status::of(report.faults().iter().any(|fault| !fault.accepted), report.stopped_at_a_limit()))
+    }
+}
