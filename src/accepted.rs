@@ -45,6 +45,13 @@ pub struct KnownFault {
     pub problem: String,
 }
 
+/// A property that is not as expected, or a flaw, that `verify` finds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownViolation {
+    pub name: String,
+}
+
 /// One sort of entry in the file.
 pub trait Entry: Serialize + PartialEq + Sized {
     const KEY: &'static str;
@@ -76,6 +83,14 @@ impl Entry for KnownFault {
     }
 }
 
+impl Entry for KnownViolation {
+    const KEY: &'static str = "violation";
+
+    fn all(accepted: &Accepted) -> &[Self] {
+        &accepted.violations
+    }
+}
+
 #[derive(Deserialize)]
 struct Versioned {
     version: i64,
@@ -92,6 +107,11 @@ pub struct Accepted {
     attacks: Vec<KnownAttack>,
     #[serde(default, rename = "fault")]
     pub faults: Vec<KnownFault>,
+    #[serde(default, rename = "violation")]
+    pub violations: Vec<KnownViolation>,
+    /// The properties that say themselves that they should be violated.
+    #[serde(skip)]
+    pub expected: Vec<String>,
     /// The file as it was read, so that its comments survive a rewrite.
     #[serde(skip)]
     text: String,
@@ -110,7 +130,13 @@ impl Accepted {
         }
     }
 
-    pub fn load(path: &Path) -> Result<Self, Error> {
+    pub fn of(program: &Program) -> Result<Self, Error> {
+        let expected =
+            program.properties.iter().filter(|it| !it.is_expected_to_hold).map(|it| it.name.clone()).collect();
+        Ok(Self { expected, ..Self::load(&Self::path_for(program))? })
+    }
+
+    fn load(path: &Path) -> Result<Self, Error> {
         let text = match std::fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             other => other.map_err(|error| {
@@ -145,14 +171,19 @@ impl Accepted {
 
     /// Whether a property is accepted to fail with nothing done to the system.
     pub fn excuses(&self, property: &str) -> bool {
-        self.findings.iter().any(|known| known.property.as_deref() == Some(property) && known.disruption == "none")
+        self.expected.iter().chain(self.violations.iter().map(|known| &known.name)).any(|name| name == property)
+            || self
+                .findings
+                .iter()
+                .any(|known| known.property.as_deref() == Some(property) && known.disruption == "none")
     }
 
     /// Whether an attack is accepted, or one that is at least as short and as quiet.
     pub fn allows(&self, attack: &KnownAttack) -> bool {
         let is_no_better =
             |known: &KnownAttack| known.operations <= attack.operations && known.detected <= attack.detected;
-        self.attacks.iter().any(|known| known.property == attack.property && is_no_better(known))
+        self.expected.contains(&attack.property)
+            || self.attacks.iter().any(|known| known.property == attack.property && is_no_better(known))
     }
 
     /// Adds `found` and, with `prune`, removes all others of their sort. The file is replaced in one step.
@@ -170,6 +201,6 @@ impl Accepted {
         let added = found.iter().filter(|entry| !known.contains(entry)).map(table);
         document.insert(E::KEY, Item::ArrayOfTables(ArrayOfTables::from_iter(kept.chain(added))));
         replace(path, document.to_string().as_bytes())?;
-        Self::load(path)
+        Ok(Self { expected: self.expected.clone(), ..Self::load(path)? })
     }
 }

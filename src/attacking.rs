@@ -4,13 +4,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use defeater_behaviours::{Position, Program, Scenario, did_you_mean};
+use defeater_behaviours::{Program, Scenario, did_you_mean};
 use defeater_capture::Operation;
 use defeater_search::{Attacks, Bounds, is_target};
 
 use crate::Error;
 use crate::accepted::{Accepted, KnownAttack};
-use crate::files::save_run;
+use crate::files::save_runs;
 use crate::report::{self, Page};
 
 /// Looks for attacks on every `never` and `always` property, as the `attack` verb does.
@@ -60,22 +60,22 @@ pub struct Attack {
 impl AttackReport {
     /// Attacks one `property` of a program or else all that can be, and reads its accepted attacks.
     pub fn new(program: Program, property: Option<&str>, bounds: &Bounds) -> Result<Self, Error> {
-        let accepted = Accepted::load(&Accepted::path_for(&program))?;
+        let accepted = Accepted::of(&program)?;
         let all = || (0..program.properties.len()).filter(|&at| is_target(&program.properties[at]));
         let targets: Vec<_> =
             all().filter(|&at| property.is_none_or(|name| program.properties[at].name == name)).collect();
         if targets.is_empty() {
-            let file = Position {
-                file: program.path().map(|path| path.display().to_string()).unwrap_or_default(),
-                ..Position::default()
-            };
             return Err(match property.filter(|_| all().next().is_some()) {
                 Some(name) => {
                     let help = did_you_mean(name, all().map(|at| program.properties[at].name.as_str()));
-                    Error::at(file, format_args!("there is no `never` or `always` property `{name}`"), help)
+                    Error::in_scenario(
+                        &program,
+                        format_args!("there is no `never` or `always` property `{name}`"),
+                        help,
+                    )
                 }
-                None => Error::at(
-                    file,
+                None => Error::in_scenario(
+                    &program,
                     "there is nothing to attack",
                     "under `[properties]`, add one such as `safe = { never = \"…\" }`",
                 ),
@@ -127,19 +127,9 @@ impl AttackReport {
 
     /// Saves each attack as a trace in `folder`, for [`Runner::replay`](crate::Runner::replay), and gives the files in order.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>, Error> {
-        std::fs::create_dir_all(&folder).map_err(|error| Error::unwritable(folder.as_ref(), error))?;
-        let mut paths = Vec::new();
-        for (attack, Attack { name, .. }) in self.search.found.iter().zip(self.attacks()) {
-            let stem = name.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
-            let mut names =
-                std::iter::once(format!("{stem}.trace")).chain((2..).map(|number| format!("{stem}-{number}.trace")));
-            let path = names
-                .find_map(|name| Some(folder.as_ref().join(name)).filter(|path| !paths.contains(path)))
-                .expect("the numbers have no end");
-            save_run(&path, &self.program, &attack.run.events)?;
-            paths.push(path);
-        }
-        Ok(paths)
+        let runs =
+            self.attacks().zip(&self.search.found).map(|(summary, attack)| (summary.name, &attack.run.events[..]));
+        save_runs(folder.as_ref(), &self.program, runs)
     }
 
     /// Whether the search was complete, and every attack is accepted.
@@ -156,7 +146,6 @@ impl AttackReport {
 
 impl fmt::Display for AttackReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let advice = report::attack::Advice { replays: &[], conclusion: "", all: false };
-        out.write_str(&Page::plain(|page| report::attack::text(page, self, &advice)))
+        out.write_str(&Page::plain(|page| report::attack::text(page, self, &report::Advice::default())))
     }
 }

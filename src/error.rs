@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 
-use defeater_behaviours::{Diagnostic, Errors, Position};
+use defeater_behaviours::{Diagnostic, Errors, Position, Program};
 
 /// Why a run, a test or a report could not be made.
 #[derive(thiserror::Error)]
@@ -44,6 +44,21 @@ impl Error {
 
     pub(crate) fn in_file(path: &Path, message: impl Display, help: impl Display) -> Self {
         Self::at(Position { file: path.display().to_string(), ..Position::default() }, message, help)
+    }
+
+    pub(crate) fn in_scenario(program: &Program, message: impl Display, help: impl Display) -> Self {
+        Self::in_file(program.path().unwrap_or(Path::new("")), message, help)
+    }
+
+    /// The same, said of a line of standard input unless it names a file.
+    pub(crate) fn on_line_of_input(mut self, line: usize) -> Self {
+        if let Self::Input(Errors(all)) = &mut self {
+            let unplaced = all.iter_mut().filter(|it| it.position.file.is_empty());
+            unplaced.for_each(|it| {
+                it.position = Position { file: "standard input".into(), line: Some(line), ..Position::default() }
+            });
+        }
+        self
     }
 
     pub(crate) fn at(position: Position, message: impl Display, help: impl Display) -> Self {

@@ -45,6 +45,32 @@ pub fn save_run(path: &Path, program: &Program, events: &[Event]) -> Result<(), 
     recording.finish()
 }
 
+/// Saves each run under its name, made fit for a file and unlike the others, and gives the files in order.
+pub fn save_runs<'a>(
+    folder: &Path,
+    program: &Program,
+    runs: impl Iterator<Item = (String, &'a [Event])>,
+) -> Result<Vec<PathBuf>, Error> {
+    create_folder(folder)?;
+    let mut paths = Vec::new();
+    for (name, events) in runs {
+        let words =
+            name.split(|letter: char| !letter.is_alphanumeric() && letter != '-').filter(|word| !word.is_empty());
+        let stem = words.collect::<Vec<_>>().join("_");
+        let names =
+            std::iter::once(format!("{stem}.trace")).chain((2..).map(|number| format!("{stem}-{number}.trace")));
+        let path =
+            names.map(|name| folder.join(name)).find(|path| !paths.contains(path)).expect("the numbers have no end");
+        save_run(&path, program, events)?;
+        paths.push(path);
+    }
+    Ok(paths)
+}
+
+pub fn create_folder(folder: &Path) -> Result<(), Error> {
+    std::fs::create_dir_all(folder).map_err(|error| Error::unwritable(folder, error))
+}
+
 pub fn holds_trace(path: &Path) -> bool {
     path.is_file() && File::open(path).is_ok_and(is_trace)
 }

@@ -2,7 +2,7 @@
 //!
 //! Describe agents with a [`Scenario`], in Rust or from a file. [`Runner`] runs them, live or in
 //! virtual time. [`test()`] plans runs through each one, lies to it, and labels what comes of that.
-//! [`attack()`] puts a man in the middle, and [`rules()`] tests rule bases. [`main`] gives your program every verb of the `defeater` command.
+//! [`attack()`] puts a man in the middle, [`verify()`] proves properties, and [`rules()`] tests rule bases. [`main`] gives your program every verb of the `defeater` command.
 //!
 //! ```
 //! # #[cfg(feature = "tester")] {
@@ -37,6 +37,7 @@ mod report;
 mod runner;
 #[cfg(feature = "tester")]
 mod testing;
+mod verifying;
 
 pub use attacking::{Attack, AttackReport, attack};
 pub use command::{main, main_for_files};
@@ -51,7 +52,7 @@ pub use defeater_capture::{
     AgentId, AgentSet, Cause, Decimal, Ending, Operation, Text, Type, Undelivered, Value, Verdict,
 };
 pub use defeater_runtime::Tally;
-pub use defeater_search::{Bounds, Effort};
+pub use defeater_search::{Answer, Bounds, Effort, Reductions};
 #[cfg(feature = "tester")]
 pub use defeater_tester::{DisruptionKind, Limits};
 pub use error::Error;
@@ -59,3 +60,4 @@ pub use examining::{Cases, Fault, RulesReport, rules};
 pub use runner::{Events, Handle, Intercepted, Missed, Observed, RunReport, Runner, Running, Sent, Stopper, Sweep};
 #[cfg(feature = "tester")]
 pub use testing::{Finding, TestReport, test};
+pub use verifying::{VerifyReport, verify};

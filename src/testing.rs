@@ -86,7 +86,7 @@ impl TestReport {
         limits: Limits,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Self, Error> {
-        let accepted = Accepted::load(&Accepted::path_for(&program))?;
+        let accepted = Accepted::of(&program)?;
         let plan = Plan::with_runs(&program.system, limits)?;
         let runs = plan.runs() + limits.runs;
         let campaign = Campaign::run(&program, plan, |done| progress(done, runs))?;
@@ -124,7 +124,9 @@ impl TestReport {
             let subject = finding.property.clone().unwrap_or_else(|| format!("{}/{}", finding.agent, finding.state));
             let id = format!("{subject}/{cause}/{}", identity.disruption);
             Finding {
-                accepted: self.accepted_ids.contains(&id) || self.accepted.findings.contains(&identity),
+                accepted: self.accepted_ids.contains(&id)
+                    || self.accepted.findings.contains(&identity)
+                    || finding.property.as_ref().is_some_and(|name| self.accepted.expected.contains(name)),
                 id,
                 ..finding
             }

@@ -25,6 +25,13 @@ pub struct Message {
 }
 
 impl Message {
+    /// The same, with each agent at its ends and in its fields renamed.
+    #[must_use]
+    pub fn renamed(&self, rename: &dyn Fn(AgentId) -> AgentId) -> Self {
+        let fields = self.fields.iter().map(|field| field.renamed(rename)).collect();
+        Self { from: rename(self.from), to: rename(self.to), fields, ..*self }
+    }
+
     /// A message in no conversation, and with no deadline.
     #[inline]
     pub fn new(kind: KindId, from: AgentId, to: AgentId, fields: impl IntoIterator<Item = Value>) -> Self {

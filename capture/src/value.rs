@@ -45,6 +45,28 @@ pub enum Value {
 pub type Row = Arc<[Value]>;
 
 impl Value {
+    /// The same, with each agent in it renamed. Where two keys of a map become one, the greater entry stays.
+    #[must_use]
+    pub fn renamed(&self, rename: &dyn Fn(AgentId) -> AgentId) -> Self {
+        match self {
+            Self::Agent(agent) => Self::Agent(rename(*agent)),
+            Self::Set(set) => set.iter().map(rename).collect::<AgentSet>().into(),
+            Self::Map(map) => {
+                let mut entries: Vec<_> =
+                    map.iter().map(|(key, value)| (rename(*key), value.renamed(rename))).collect();
+                entries.sort();
+                Self::Map(Arc::new(entries.into_iter().collect()))
+            }
+            Self::Record(fields) => {
+                Self::Record(Arc::new(fields.iter().map(|(name, it)| (name.clone(), it.renamed(rename))).collect()))
+            }
+            Self::Table(rows) => Self::Table(Arc::new(
+                rows.iter().map(|row| row.iter().map(|it| it.renamed(rename)).collect()).collect(),
+            )),
+            other => other.clone(),
+        }
+    }
+
     /// Whether this is anything but [`Value::Unknown`].
     #[inline]
     pub fn is_known(&self) -> bool {

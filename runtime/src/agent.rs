@@ -30,7 +30,7 @@ impl<B: Behaviour> Agent<B> {
     }
 
     /// Steps the agent and captures what happened, which takes the message out of `stimulus`.
-    /// The effects are left in `output` for the driver.
+    /// The effects are left in `output` for the driver. Gives the place of its events in the recorder's list.
     #[inline(always)]
     pub fn step(
         &mut self,
@@ -39,7 +39,7 @@ impl<B: Behaviour> Agent<B> {
         message_id: MessageId,
         output: &mut Output,
         recorder: &mut Recorder,
-    ) {
+    ) -> std::ops::RangeFrom<usize> {
         (output.fired, output.choices, output.was_heard) = (None, 0, false);
         // The step writes its events straight into the batch, behind those that say what it was given.
         let batch = recorder.events_of(self.id);
@@ -60,6 +60,7 @@ impl<B: Behaviour> Agent<B> {
         let outline = self.outline(system);
         batch[first..].iter().for_each(|event| self.standing.observe(outline, event));
         recorder.record_notes();
+        first..
     }
 
     /// The defaults that it would go on firing with nothing more coming, if it would do so for long.

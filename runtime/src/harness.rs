@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use defeater_capture::{AgentId, BeliefId, Ending, Meddler, Message, Observation, Offer, Operation, Value};
+use defeater_capture::{
+    AgentId, BeliefId, DefaultId, Ending, EventKind, KindId, Meddler, Message, Observation, Offer, Operation, Value,
+};
 use rustc_hash::FxHashMap;
 
 use crate::{Behaviour, Stimulus};
@@ -57,10 +59,34 @@ pub trait Watch<B: Behaviour>: Send {
 pub enum Moment<'a> {
     /// Before anything has happened.
     Start,
-    /// After a step of the first of these agents, which started or stopped the rest.
-    Step(&'a [AgentId]),
+    /// After a step of the first of these agents, which started or stopped the rest; with what happened in it.
+    Step(&'a [AgentId], &'a [(AgentId, Happening)]),
+    /// Before a step, if time has passed since the last look.
+    Later,
     /// After the last step.
     End(Ending),
+}
+
+/// Something that an agent does in a step, which a property can speak of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Happening {
+    /// It fires a transition or a rule.
+    Fired(DefaultId),
+    /// It takes a message, whether or not anything then fires, or raises an event.
+    Occurred(KindId),
+}
+
+impl Happening {
+    /// The one that an event records, if any.
+    pub fn of(event: &EventKind) -> Option<Self> {
+        match event {
+            EventKind::Applied(default) => Some(Self::Fired(*default)),
+            EventKind::Delivered(_, it) | EventKind::Ignored(_, it) | EventKind::Raised(it) => {
+                Some(Self::Occurred(it.kind))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// One message of a run. Unlike its id, this does not change with what happens on other links.
@@ -196,6 +222,8 @@ pub struct Plot {
     pub results: FxHashMap<Passage, Message>,
     /// The one agent that takes part, if the moves stand in for the rest.
     pub alone: Option<AgentId>,
+    /// Whether the moves leave out some agents, which then step as they like whenever time is to pass.
+    pub has_bystanders: bool,
     /// After this many steps, the run ends at the next pause.
     pub horizon: Option<u64>,
 }

@@ -28,7 +28,9 @@ pub use behaviour::{Behaviour, Command, Stimulus, System, Told};
 pub use choices::Dice;
 pub use directory::Directory;
 pub use effect::{DirectoryAction, DirectoryRequest, Effect, Launch, Output, TaskFn, TaskFuture};
-pub use harness::{Act, Fate, Harness, Hold, Interceptor, Lies, Moment, Move, Passage, Passages, Plot, Turn, Watch};
+pub use harness::{
+    Act, Fate, Happening, Harness, Hold, Interceptor, Lies, Moment, Move, Passage, Passages, Plot, Turn, Watch,
+};
 pub use links::{Link, Network};
 pub use live::{LiveRun, Refusal, Remote, start_live};
 pub use medium::Medium;

@@ -6,7 +6,7 @@ use defeater_capture::{AgentId, DefaultId, Ending, EventKind, Label, MessageId, 
 
 use crate::agent::Agent;
 use crate::timers::{Armed, nanoseconds};
-use crate::{Behaviour, Effect, Moment, Output, Stimulus, System, Watch};
+use crate::{Behaviour, Effect, Happening, Moment, Output, Stimulus, System, Watch};
 
 /// One line of a script.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -109,7 +109,11 @@ impl<'a, B: Behaviour> Solo<'a, B> {
         }
         self.recorder.advance(self.armed.stop(stimulus.offer).unwrap_or(0));
         let message_id = if stimulus.message.is_some() { self.recorder.message_id() } else { MessageId(0) };
-        self.agent.step(self.system, &mut stimulus, message_id, self.output, self.recorder);
+        self.show(Moment::Later);
+        let (me, events) =
+            (self.agent.id, self.agent.step(self.system, &mut stimulus, message_id, self.output, self.recorder));
+        let watched = self.watch.as_ref().map_or(&[][..], |_| &self.recorder.events_of(me)[events]);
+        let happenings: Vec<_> = watched.iter().filter_map(|event| Some((me, Happening::of(event)?))).collect();
         for effect in self.output.effects.drain(..) {
             match effect {
                 Effect::Send(message) => {
@@ -124,7 +128,7 @@ impl<'a, B: Behaviour> Solo<'a, B> {
                 _ => {}
             }
         }
-        self.show(Moment::Step(&[self.agent.id]));
+        self.show(Moment::Step(&[me], &happenings));
         self.recorder.pause();
         Some(self.output.fired)
     }

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::waiting::SearchLimits;
-use super::{Session, Status, Subject, command_line};
+use super::{Session, Status, Subject};
 use crate::accepted::{Accepted, KnownAttack};
-use crate::report::attack::Advice;
+use crate::files::create_folder;
+use crate::report::Advice;
 use crate::{AttackReport, Error, report};
 
 #[derive(Args)]
@@ -37,9 +38,7 @@ impl Attack {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
         let mut program = session.program(&self.subject)?;
         program.intruder.budget = self.budget.unwrap_or(program.intruder.budget);
-        self.save
-            .iter()
-            .try_for_each(|folder| std::fs::create_dir_all(folder).map_err(|error| Error::unwritable(folder, error)))?;
+        self.save.as_deref().map_or(Ok(()), create_folder)?;
         let mut report =
             self.limits.search(|bounds| AttackReport::new(program, self.property.as_deref(), bounds))??;
         let saved = self.save.as_ref().map(|folder| report.save(folder)).transpose()?.unwrap_or_default();
@@ -58,16 +57,7 @@ impl Attack {
             report.accepted = report.accepted.save(&path, &report.attacks().map(known).collect::<Vec<_>>(), prune)?;
         }
 
-        let replay = |trace: &PathBuf| {
-            let option = ["--replay".into(), trace.display().to_string()];
-            command_line(["run".into()].into_iter().chain(self.subject.arguments()).chain(option))
-        };
-        let conclusion = if saved.is_empty() {
-            " To replay them, add --save FOLDER; to live with them, --accept."
-        } else {
-            " To live with them, add --accept."
-        };
-        let advice = Advice { replays: &saved.iter().map(replay).collect::<Vec<_>>(), conclusion, all: self.all };
+        let advice = Advice { replays: self.subject.replays(&saved), is_from_command: true, all: self.all };
         if session.json {
             report::attack::json(session.out, &report, &advice)?;
         } else {

@@ -8,12 +8,14 @@ mod query;
 mod replay;
 mod rules;
 mod run;
+mod step;
 #[cfg(feature = "tester")]
 mod test;
+mod verify;
 mod waiting;
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -22,6 +24,7 @@ use defeater_capture::{AgentId, Cause, Label, Observation, Schema};
 
 use crate::Error;
 use crate::accepted::Accepted;
+use crate::files::open_trace;
 use crate::report::Page;
 
 /// Gives a program built in Rust every verb of the `defeater` command, with no FILE to name.
@@ -74,6 +77,10 @@ enum Verb {
     Run(run::Run),
     /// Find the shortest attacks by a man in the middle, and the defences
     Attack(attack::Attack),
+    /// Prove or refute the properties, and look for deadlock, livelock, conflicts and failures
+    Verify(verify::Verify),
+    /// Make a run by hand: see what can happen next, choose, and go back
+    Step(step::Step),
     /// Analyse the rule bases, and test them with generated cases
     Rules(rules::Rules),
     /// Show a trace, or one run of `test`, step by step
@@ -240,6 +247,8 @@ impl Verb {
             Self::Test { .. } => Err(no_tester()),
             Self::Run(verb) => verb.perform(session),
             Self::Attack(verb) => verb.perform(session),
+            Self::Verify(verb) => verb.perform(session),
+            Self::Step(verb) => verb.perform(session),
             Self::Rules(verb) => verb.perform(session),
             #[cfg(feature = "tester")]
             Self::Query(verb) => verb.perform(session),
@@ -274,6 +283,22 @@ impl Subject {
     /// Its params and its start, as a trace records them.
     fn settings(&self) -> Vec<(String, String)> {
         self.set.iter().cloned().chain(self.start.clone().map(|start| (CHOSEN_START.into(), start))).collect()
+    }
+
+    /// Unless it has settings of its own, takes those with which a trace was made.
+    fn take_settings_from(&mut self, trace: &Path) -> Result<(), Error> {
+        if self.settings().is_empty() {
+            self.set = open_trace(trace)?.0.origin.map(|origin| origin.settings).unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    /// For each trace, the line that makes it again.
+    fn replays(&self, traces: &[PathBuf]) -> Vec<String> {
+        let line = |trace: &PathBuf| {
+            ["run".into()].into_iter().chain(self.arguments()).chain(["--replay".into(), trace.display().to_string()])
+        };
+        traces.iter().map(|trace| command_line(line(trace))).collect()
     }
 
     /// The arguments that name it again.

@@ -12,7 +12,6 @@ use defeater_runtime::Outcome;
 use super::waiting::heeding_ctrl_c;
 use super::{Session, Status, Subject, command_line, status_of};
 use crate::accepted::Accepted;
-use crate::files::open_trace;
 use crate::report::follow::Follower;
 use crate::report::sweep::RunTable;
 use crate::{Error, Runner, report};
@@ -61,11 +60,9 @@ enum Csv {
 
 impl Run {
     pub(super) fn perform(mut self, session: &mut Session) -> Result<Status, Error> {
-        if let Some(trace) = self.replay.as_ref().filter(|_| self.subject.settings().is_empty()) {
-            self.subject.set = open_trace(trace)?.0.origin.map(|origin| origin.settings).unwrap_or_default();
-        }
+        self.replay.iter().try_for_each(|trace| self.subject.take_settings_from(trace))?;
         let program = session.program(&self.subject)?;
-        let accepted = Accepted::load(&Accepted::path_for(&program))?;
+        let accepted = Accepted::of(&program)?;
         let runner = Runner::new(&program).seed(self.seed);
         let runner = self.until.into_iter().fold(runner, Runner::until);
         let runner = self.max_steps.into_iter().fold(runner, Runner::steps);

@@ -5,7 +5,7 @@ mod stored;
 use std::fmt;
 use std::path::PathBuf;
 
-use defeater_behaviours::{Position, Program, Rank, Scenario, did_you_mean};
+use defeater_behaviours::{Program, Rank, Scenario, did_you_mean};
 use defeater_capture::DefaultId;
 use defeater_rules::{Base, Case, Context, Graphs, Order, Problem, Records, Trial, Warnings, contexts};
 use indexmap::IndexMap;
@@ -109,8 +109,7 @@ pub struct Fault {
 impl RulesReport {
     /// Examines each rule base of a program, and reads its accepted faults.
     pub fn new(program: Program, cases: &Cases) -> Result<Self, Error> {
-        let (accepted, bases) =
-            (Accepted::load(&Accepted::path_for(&program))?, Base::all(&program.system).collect::<Vec<_>>());
+        let (accepted, bases) = (Accepted::of(&program)?, Base::all(&program.system).collect::<Vec<_>>());
         let contexts: Vec<_> = bases.iter().map(contexts).collect();
         cases.check(&program, &bases, &contexts)?;
         let mut history = cases.history.as_deref().map(History::open).transpose()?;
@@ -212,12 +211,7 @@ impl Cases {
 
     fn check(&self, program: &Program, bases: &[Base], contexts: &[Vec<Context>]) -> Result<(), Error> {
         if bases.is_empty() {
-            let file = program.path().map(|path| path.display().to_string()).unwrap_or_default();
-            return Err(Error::at(
-                Position { file, ..Position::default() },
-                "no agent has `rules`",
-                "`test` tests sequences and FSMs",
-            ));
+            return Err(Error::in_scenario(program, "no agent has `rules`", "`test` tests sequences and FSMs"));
         }
         if !(0.0..=1.0).contains(&self.seed_level) {
             return Err(Error::usage(

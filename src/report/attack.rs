@@ -9,23 +9,13 @@ use serde::Serialize;
 
 use super::incident::Incident;
 use super::json::{Json, Object, object};
-use super::limits;
 use super::page::{BOLD, FAINT, Page, WARNING, style_of};
 use super::words::{self, count};
+use super::{Advice, limits};
 use crate::{AttackReport, Error};
 
-/// What the reader should do next, which differs between the command and a Rust test.
-pub struct Advice<'a> {
-    /// How to make each attack again, if they have been saved.
-    pub replays: &'a [String],
-    pub conclusion: &'a str,
-    pub all: bool,
-}
-
-impl Advice<'_> {
-    fn replay(&self, report: &AttackReport, attack: &Attack) -> Option<&String> {
-        self.replays.get(report.search.found.element_offset(attack)?)
-    }
+fn replay<'a>(advice: &'a Advice, report: &AttackReport, attack: &Attack) -> Option<&'a String> {
+    advice.replays.get(report.search.found.element_offset(attack)?)
 }
 
 pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(), Error> {
@@ -92,7 +82,7 @@ pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(
             (all, new) => format!("{}, {new} new.", count(all, "attack")),
         },
     )?;
-    Ok(page.line(if new > 0 { advice.conclusion } else { "" })?)
+    Ok(page.line(if new > 0 { advice.conclusion() } else { "" })?)
 }
 
 fn assumptions(report: &AttackReport) -> Vec<String> {
@@ -150,7 +140,7 @@ fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &Ad
         format_args!("at {}{}{}", words::time(outcome.time), since.unwrap_or_default(), warning.unwrap_or_default()),
     )?;
     page.styled(FAINT, "  verdict  ")?.styled(style_of(outcome.verdict()), words::label(outcome.cause()))?.line("")?;
-    Ok(advice.replay(report, attack).map_or(Ok(()), |replay| page.styled(FAINT, "  replay   ")?.line(replay))?)
+    Ok(replay(advice, report, attack).map_or(Ok(()), |replay| page.styled(FAINT, "  replay   ")?.line(replay))?)
 }
 
 fn first_operation(attack: &Attack) -> Option<Duration> {
@@ -232,7 +222,7 @@ pub fn json(out: &mut dyn Write, report: &AttackReport, advice: &Advice) -> Resu
         let (summary, Attack { run, is_shortest, .. }) = (report.summary(attack), attack);
         let incident = Incident::of(program, &run.events);
         object! {
-            replay: advice.replay(report, attack),
+            replay: replay(advice, report, attack),
             property: summary.property,
             name: summary.name,
             operations: attack.operations().map(|(event, done)| operation_json(schema, event, done)).collect::<Vec<_>>(),

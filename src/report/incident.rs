@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use defeater_behaviours::expr::{Expr, Operator};
 use defeater_behaviours::{Program, statement};
-use defeater_capture::{AgentId, Event, EventKind, Meddler, Observation, Schema, StateId, Target};
-use defeater_search::subject;
+use defeater_capture::{AgentId, DecisionId, Event, EventKind, Meddler, Observation, Schema, StateId, Target};
+use defeater_search::{Example, subject};
 use serde::Serialize;
 
 use super::json::{Json, object};
@@ -32,6 +32,9 @@ pub enum Sort {
     Belief,
     Alarm,
     Violation,
+    Witness,
+    Loop,
+    End,
 }
 
 pub struct Entry {
@@ -48,15 +51,30 @@ pub struct Incident<'a> {
     mistakes: Vec<Mistake>,
     states: HashMap<AgentId, StateId>,
     has_begun: bool,
+    /// Whether every step is told, and not only those that move an agent or tell it something.
+    is_detailed: bool,
 }
 
 impl<'a> Incident<'a> {
     pub fn of(program: &'a Program, events: &[Event]) -> Self {
-        let (entries, mistakes, states) = Default::default();
-        let mut incident =
-            Self { program, entries, lineage: Lineage::new(&program.system), mistakes, states, has_begun: false };
-        let steps = gather(events.iter().cloned());
+        Self::tell(program, events, None, false)
+    }
+
+    /// A counterexample or a witness, with a `last` line.
+    pub fn of_example(program: &'a Program, Example { run, loops_from }: &Example, last: Option<&str>) -> Self {
+        let mut incident = Self::tell(program, &run.events, *loops_from, true);
+        last.into_iter().for_each(|last| incident.add(run.outcome.time, Sort::End, last.into()));
+        incident
+    }
+
+    fn tell(program: &'a Program, events: &[Event], loops_from: Option<usize>, is_detailed: bool) -> Self {
+        let ((entries, mistakes, states), lineage) = (Default::default(), Lineage::new(&program.system));
+        let mut incident = Self { program, entries, lineage, mistakes, states, has_begun: false, is_detailed };
+        let (steps, mut decisions) = (gather(events.iter().cloned()), 0..);
         for (at, step) in steps.iter().enumerate() {
+            if step.decision.is_some() && decisions.next() == loops_from {
+                incident.add(step.time, Sort::Loop, "from here on, again and again:".into());
+            }
             incident.add_step(step);
             if steps.get(at + 1).is_some_and(|next| next.time > step.time) {
                 incident.add_beliefs(step.time);
@@ -78,7 +96,11 @@ impl<'a> Incident<'a> {
             |event| matches!(&event.kind, EventKind::Meddled(done) if matches!(done.target, Target::Input(..))),
         );
         lies.for_each(|lie| self.add(time, Sort::Operation, steps::sentence(schema, lie)));
-        if has_moved || step.told().next().is_some() {
+        let starts = step.decision == Some(DecisionId::START);
+        if let Some(start) = steps::start_chosen(self.program, step) {
+            self.add(time, Sort::Step, format!("{} starts in {start}", schema.agent_name(step.agent)));
+        }
+        if has_moved || step.told().next().is_some() || (self.is_detailed && step.decision.is_some() && !starts) {
             let (stimulus, outline) = (step.stimulus(schema), schema.outline(step.agent));
             let fired = step.applied().map_or("nothing fires", |default| &outline[default].name);
             let to = entered.map(|state| format!(" → {}", outline[state].name)).unwrap_or_default();
@@ -114,6 +136,7 @@ impl<'a> Incident<'a> {
                     self.add(time, Sort::Violation, self.violation(property));
                     continue;
                 }
+                EventKind::Observed(Observation::Witnessed(_)) if self.is_detailed => Sort::Witness,
                 _ => continue,
             };
             self.add(time, sort, steps::sentence(schema, event));
@@ -152,6 +175,7 @@ impl<'a> Incident<'a> {
                     Expr::Apply(Operator::BeliefOf(belief), _) => outline.beliefs.get(belief.index()).map(|info| {
                         statement(schema, &format!("{name}.{}", info.name), &self.lineage.value((agent, *belief)))
                     }),
+                    Expr::Apply(Operator::Did(_), _) => None,
                     _ => self.states.get(&agent).map(|&state| format!("{name} in {}", outline[state].name)),
                 };
                 facts.extend(fact.filter(|fact| !facts.contains(fact)));
@@ -171,7 +195,11 @@ impl<'a> Incident<'a> {
         let is_near = |at: usize| self.entries[at.saturating_sub(CONTEXT)..].iter().take(2 * CONTEXT + 1).any(matters);
         let (mut last_time, mut skipped) = (None, 0);
         for (at, Entry { time, sort, text }) in self.entries.iter().enumerate() {
-            if !all && self.entries.len() > LONGEST && !is_near(at) {
+            if !all
+                && self.entries.len() > LONGEST
+                && !is_near(at)
+                && !(self.is_detailed && (at < CONTEXT || at + LONGEST / 2 >= self.entries.len()))
+            {
                 skipped += 1;
                 continue;
             }
@@ -192,7 +220,8 @@ impl<'a> Incident<'a> {
                 Sort::Operation => ('!', WARNING),
                 Sort::Fault => ('~', WARNING),
                 Sort::Belief => ('≠', FAINT),
-                Sort::Alarm | Sort::Violation => ('*', BOLD),
+                Sort::Loop => ('↻', BOLD),
+                Sort::Alarm | Sort::Violation | Sort::Witness | Sort::End => ('*', BOLD),
             };
             page.styled(FAINT, format_args!("{time:>8} "))?.styled(style, format_args!("{mark} {text}"))?.line("")?;
         }

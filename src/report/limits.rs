@@ -34,7 +34,7 @@ pub fn reasons(schema: &Schema, effort: Effort, stop: Option<&Stop>, inexact: &[
     stopped.into_iter().chain(sampled).collect()
 }
 
-fn belief_name(schema: &Schema, role: usize, belief: BeliefId) -> String {
+pub fn belief_name(schema: &Schema, role: usize, belief: BeliefId) -> String {
     format!("{}.{}", schema.outlines[role].name, schema.outlines[role][belief].name)
 }
 
@@ -87,6 +87,7 @@ pub fn assumptions(program: &Program, tallies: &[(usize, BeliefId)]) -> Vec<Stri
                 if system.script.is_some() { " that it never tells" } else { "" }
             ),
         ),
+        (!system.environment.is_empty(), "the events come in any order, when all is quiet".into()),
         (has_tasks, "tasks succeed at once, with any result".into()),
         (!tallies.is_empty(), format!("adding never overflows {}", tallies.join(" or "))),
     ];

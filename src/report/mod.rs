@@ -14,6 +14,7 @@ pub mod rules;
 pub mod run;
 #[cfg(feature = "tester")]
 mod runs;
+pub mod stepping;
 pub mod steps;
 #[cfg(feature = "tester")]
 mod story;
@@ -22,8 +23,28 @@ pub mod sweep;
 pub mod test;
 #[cfg(feature = "tester")]
 pub mod theory;
+pub mod verify;
 #[cfg(feature = "tester")]
 mod warnings;
 pub mod words;
 
 pub use page::Page;
+
+/// How a search's report is shown, and what the reader should do next. The default is for a Rust test.
+#[derive(Default)]
+pub struct Advice {
+    /// How to make each run again, if they have been saved.
+    pub replays: Vec<String>,
+    pub is_from_command: bool,
+    pub all: bool,
+}
+
+impl Advice {
+    fn conclusion(&self) -> &'static str {
+        match (self.is_from_command, self.replays.is_empty()) {
+            (false, _) => "",
+            (true, true) => " To replay them, add --save FOLDER; to live with them, --accept.",
+            (true, false) => " To live with them, add --accept.",
+        }
+    }
+}

@@ -70,6 +70,11 @@ impl<'a> Page<'a> {
         Ok(())
     }
 
+    /// Lets all that has been written be seen, and asks for a line if someone `is_typing`.
+    pub fn prompt(&mut self, is_typing: bool) -> io::Result<()> {
+        self.styled(BOLD, if is_typing { "> " } else { "" })?.out.flush()
+    }
+
     /// A program's name, and its line about itself.
     pub fn title(&mut self, name: &str, about: &str) -> io::Result<()> {
         self.styled(BOLD, name)?.line(if about.is_empty() { String::new() } else { format!(": {about}") })

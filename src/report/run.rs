@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use defeater_behaviours::{CheckedProperty, statement};
-use defeater_capture::{AgentId, BeliefKind, Outline, Text, Value, Verdict};
+use defeater_capture::{AgentId, BeliefKind, Outline, Schema, Text, Value, Verdict};
 use defeater_runtime::AgentOutcome;
 
 use super::json::{Json, Object, object};
@@ -48,11 +48,7 @@ pub fn text(page: &mut Page, report: &RunReport) -> Result<(), Error> {
     for &(id, agent) in agents.iter().take(MOST_AGENTS) {
         let outline = schema.outline(id);
         let states = states(outline, agent);
-        let state = match (&states[..], &agent.leaves[..]) {
-            ([], _) => "has not started".into(),
-            (_, []) => format!("ended in {}", states.join(", ")),
-            _ => format!("in {}", states.join(", ")),
-        };
+        let state = whereabouts(outline, agent);
         page.text(format_args!("{} {state}: ", schema.agent_name(id)))?
             .styled(style_of(agent.label.verdict()), words::label(agent.label.cause))?;
         let arose = agent
@@ -70,16 +66,27 @@ pub fn text(page: &mut Page, report: &RunReport) -> Result<(), Error> {
         if let [first, ..] = cycle(outline, agent)[..] {
             page.paragraph(FAINT, "  goes round: ", format_args!("{} → {first}", cycle(outline, agent).join(" → ")))?;
         }
-        let known = beliefs(outline, agent).filter(|(_, value)| value.is_known());
-        let beliefs: Vec<_> = known.map(|(name, value)| statement(schema, name, value)).collect();
-        if !beliefs.is_empty() {
-            page.paragraph(FAINT, "  believes: ", beliefs.join(", "))?;
-        }
+        print_beliefs(page, schema, id, agent)?;
     }
     if agents.len() > MOST_AGENTS {
         page.line(format_args!("… and {} more, none worse; --json lists them all", agents.len() - MOST_AGENTS))?;
     }
     Ok(notes(report).into_iter().try_for_each(|note| page.paragraph(FAINT, "note: ", note))?)
+}
+
+/// `in waiting`, `ended in done`
+pub fn whereabouts(outline: &Outline, agent: &AgentOutcome) -> String {
+    match (&states(outline, agent)[..], &agent.leaves[..]) {
+        ([], _) => "has not started".into(),
+        (states, []) => format!("ended in {}", states.join(", ")),
+        (states, _) => format!("in {}", states.join(", ")),
+    }
+}
+
+pub fn print_beliefs(page: &mut Page, schema: &Schema, id: AgentId, agent: &AgentOutcome) -> std::io::Result<()> {
+    let known = beliefs(schema.outline(id), agent).filter(|(_, value)| value.is_known());
+    let beliefs: Vec<_> = known.map(|(name, value)| statement(schema, name, value)).collect();
+    if beliefs.is_empty() { Ok(()) } else { page.paragraph(FAINT, "  believes: ", beliefs.join(", ")) }
 }
 
 /// What the scenario declares and the run left out. Silence about it could be taken for a pass.

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use defeater_behaviours::statement;
+use defeater_behaviours::{Program, statement};
 use defeater_capture::{
     AgentId, BeliefId, DecisionId, DecisionInfo, DefaultId, Event, EventKind, Label, Meddler, Meddling, Message,
     Observation, Operation, Outline, Schema, StateId, Target, Trigger, Value,
@@ -189,6 +189,20 @@ impl Step {
         }
         consequences.iter().try_for_each(|phrase| page.line(format_args!("{:17}{phrase}", "")))
     }
+}
+
+/// The start that an agent's tables begin in, if this is the step that picks one.
+pub fn start_chosen<'a>(program: &'a Program, step: &Step) -> Option<&'a str> {
+    let pick =
+        step.kinds().find_map(|kind| if let EventKind::Chose(pick) = kind { Some(*pick as usize) } else { None });
+    Some(
+        &program
+            .system
+            .behaviour(step.agent)
+            .starts
+            .get(pick.filter(|_| step.decision == Some(DecisionId::START))?)?
+            .name,
+    )
 }
 
 /// Any event, in words.

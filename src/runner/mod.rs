@@ -28,7 +28,7 @@ pub use sweep::Sweep;
 use crate::Error;
 use crate::files::Recording;
 use report::Manner;
-use saved::Saved;
+pub(crate) use saved::Saved;
 
 /// One run of a program, and its options.
 ///

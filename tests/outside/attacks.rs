@@ -394,6 +394,6 @@ fn a_link_that_carries_nothing_and_a_property_that_is_spared_are_warned_of() {
         intruder = { budget = 1, links = [{ from = "r", to = "s", can = ["forge", "drop"] }] }
         "#,
     );
-    let [link, spared] = &list(&report["warnings"])[..] else { panic!("{report}") };
+    let [link, spared] = list(&report["warnings"]) else { panic!("{report}") };
     assert!(link.to_string().contains("r → s") && spared.to_string().contains("not asked"), "{report}");
 }

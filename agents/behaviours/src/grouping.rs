@@ -97,7 +97,7 @@ impl Grouping {
         &self,
         group: usize,
         choice: &mut Choice,
-        is_worth_it: &mut dyn FnMut(&[(Place, Value)], bool) -> ControlFlow<(), bool>,
+        is_worth_it: &mut impl FnMut(&Choice, bool) -> ControlFlow<(), bool>,
     ) -> ControlFlow<()> {
         if is_worth_it(choice, group == self.groups.len())? {
             for class in self.groups.get(group).into_iter().flatten() {

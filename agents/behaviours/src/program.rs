@@ -100,6 +100,8 @@ pub struct CheckedProperty {
     pub scope: Scope,
     /// The time that a response may take.
     pub within: Option<Duration>,
+    /// False if it says that it is expected to be violated.
+    pub is_expected_to_hold: bool,
     pub(crate) site: Site,
 }
 

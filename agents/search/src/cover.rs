@@ -30,7 +30,7 @@ impl Visitor for Coverer<'_> {
         if self.left == 0 { Next::Finish } else { Next::Expand }
     }
 
-    fn edge(&mut self, from: Node, edge: &Edge, _: Node) {
+    fn edge(&mut self, from: Node, edge: &Edge, _: u32) {
         let Some((role, default)) = edge.fired.map(|(agent, default)| (self.schema.outline_of(agent), default)) else {
             return;
         };
@@ -52,7 +52,7 @@ pub fn cover(program: &Program, wanted: Vec<FixedBitSet>, silent: FixedBitSet, b
     let search = Search::run(&mut space, bounds, &mut coverer);
     let plot = |(node, fired): (Node, Option<(usize, DefaultId)>)| {
         let fires = |edge: &Edge| edge.fired.map(|(agent, default)| (schema.outline_of(agent), default)) == fired;
-        search.plot_to(&mut space, node, fired.is_some().then_some(&fires))
+        search.tape_to(&mut space, node, fired.is_some().then_some(&fires)).plot
     };
     // The longest go first, since they take many of the others on their way.
     let plots = coverer.found.into_iter().rev().map(plot).collect();

@@ -10,9 +10,10 @@ use defeater_capture::{BeliefId, BeliefKind, DecisionId, DefaultId, KindId, Trig
 use defeater_runtime::{Behaviour, System};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::property::{roles, subject};
+use crate::slice::Slice;
 
 /// Where the conditions of a [`Use`] read their value. No family begins at this id.
 const VALUE: Place = Place::Member(u32::MAX);
@@ -84,7 +85,9 @@ impl Use {
             let general = generalise(condition, value);
             let reads_more = general.parts().any(|part| match part {
                 Expr::Read(place) => *place != VALUE,
-                other => matches!(other, Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_), _)),
+                other => {
+                    matches!(other, Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_) | Operator::Did(_), _))
+                }
             });
             usage.absorb(Self {
                 is_opaque: reads_more,
@@ -123,11 +126,23 @@ pub struct Flows<'a> {
     /// For a kind of message that can come back to its sender, the kind that it comes back as.
     bounces: FxHashMap<KindId, KindId>,
     cycles: Mutex<FxHashMap<(usize, DecisionId, Place), Use>>,
+    contested: FxHashSet<&'a Action>,
+    slice: Slice,
 }
 
 impl<'a> Flows<'a> {
     /// The uses that the agents and these predicates make.
     pub fn new<'p>(system: &'a System<Machine>, predicates: impl IntoIterator<Item = &'p Expr>) -> Self {
+        Self::within(system, predicates, Slice::default(), false)
+    }
+
+    /// The same, by the part of the system that is not cut. With `sees_conflicts`, what decides a conflict is a use too.
+    pub(crate) fn within<'p>(
+        system: &'a System<Machine>,
+        predicates: impl IntoIterator<Item = &'p Expr>,
+        slice: Slice,
+        sees_conflicts: bool,
+    ) -> Self {
         let sent =
             system.behaviours.iter().flat_map(|machine| machine.sends.iter().map(move |&(kind, _)| (machine, kind)));
         let bounces = sent.filter_map(|(machine, kind)| Some((kind, machine.bounce(kind)?))).collect();
@@ -137,6 +152,8 @@ impl<'a> Flows<'a> {
             between_steps: FxHashMap::default(),
             bounces,
             cycles: Mutex::default(),
+            contested: system.behaviours.iter().filter(|_| sees_conflicts).flat_map(contested).collect(),
+            slice,
         };
         predicates.into_iter().flat_map(atoms).for_each(|condition| flows.add_observed(condition));
         for (role, machine) in system.behaviours.iter().enumerate() {
@@ -147,7 +164,7 @@ impl<'a> Flows<'a> {
             machine
                 .bookkeeping()
                 .for_each(|var| flows.uses.entry(Holder::Belief(role, var)).or_default().is_opaque = true);
-            for default in machine.default_ids() {
+            for default in flows.defaults(role).collect::<Vec<_>>() {
                 // A decision that waits for a change is made again for any other value.
                 let sees_any_change = machine.outline[default].trigger == Trigger::Change;
                 machine[default].guards().for_each(|guard| flows.add_guard(role, guard, sees_any_change));
@@ -236,7 +253,8 @@ impl<'a> Flows<'a> {
     pub fn tallies(&self) -> Vec<(usize, BeliefId)> {
         let mut tallies = IndexSet::new();
         for (role, machine) in self.system.behaviours.iter().enumerate() {
-            for action in machine.actions().filter(|action| action.operands.iter().any(|it| does(it, ADDING))) {
+            let actions = self.defaults(role).flat_map(|default| &machine[default].actions);
+            for action in actions.filter(|action| action.operands.iter().any(|it| does(it, ADDING))) {
                 if let Verb::Assign(var) = action.verb
                     && matches!(machine.outline[var].ty, Type::Number(_))
                     && !self.of(Holder::Belief(role, var)).matters()
@@ -246,6 +264,10 @@ impl<'a> Flows<'a> {
             }
         }
         tallies.into_iter().collect()
+    }
+
+    fn defaults(&self, role: usize) -> impl Iterator<Item = DefaultId> {
+        self.system.behaviours[role].default_ids().filter(move |&default| !self.slice.cuts_rule(role, default))
     }
 
     fn add_observed(&mut self, condition: &Expr) {
@@ -275,7 +297,10 @@ impl<'a> Flows<'a> {
         let actions: Vec<_> = machines
             .flat_map(|(role, machine)| {
                 let feeds = machine.composites().map(|event| &event.feed);
-                machine.actions().chain(feeds).map(move |action| (role, action))
+                self.defaults(role)
+                    .flat_map(move |default| &machine[default].actions)
+                    .chain(feeds)
+                    .map(move |action| (role, action))
             })
             .collect();
         let mut feeders = FxHashMap::<Holder, Vec<usize>>::default();
@@ -319,6 +344,7 @@ impl<'a> Flows<'a> {
             let risk = machine.risks(action).find(|(risky, _)| std::ptr::eq(*risky, expr));
             let mut conditions = ways_to_fail(machine, expr, risk.and_then(|(_, ty)| ty));
             let targets = self.targets(role, action, at);
+            usage.is_opaque |= !self.contested.is_empty() && self.contested.contains(action);
             usage.is_opaque |= match action.verb {
                 Verb::Log | Verb::Fail | Verb::Launch(..) => false,
                 Verb::Put(_) if at == 0 => true,
@@ -344,6 +370,34 @@ impl<'a> Flows<'a> {
         }
         usage
     }
+}
+
+/// The assignments by which rules that can tie give one var what may be different values.
+fn contested(machine: &Machine) -> Vec<&Action> {
+    let mut by_var = FxHashMap::<_, IndexSet<_>>::default();
+    for (at, rule) in
+        machine.bases.iter().enumerate().flat_map(|(at, base)| base.rules.iter().map(move |rule| (at, rule)))
+    {
+        for action in &machine[rule.default].actions {
+            if let Verb::Assign(var) = action.verb
+                && rule.assigned.contains(&var)
+            {
+                by_var.entry((at, var, machine.outline[rule.default].priority)).or_default().insert((action, rule.on));
+            }
+        }
+    }
+    let rivals = |all: IndexSet<(&'_ Action, Option<KindId>)>| {
+        let mut counts = FxHashMap::<_, usize>::default();
+        all.iter().for_each(|(_, on)| *counts.entry(*on).or_default() += 1);
+        let has_rival = |on: &Option<KindId>| all.len() > 1 && (counts.contains_key(&None) || counts[on] > 1);
+        all.iter().map(|(_, on)| has_rival(on)).collect::<Vec<_>>()
+    };
+    by_var
+        .into_values()
+        .flat_map(|all| rivals(all.clone()).into_iter().zip(all))
+        .filter(|(has_rival, _)| *has_rival)
+        .map(|(_, (action, _))| action)
+        .collect()
 }
 
 fn does(expr: &Expr, operations: &[Arithmetic]) -> bool {

@@ -1,4 +1,4 @@
-//! Looks at whole systems: monitors for their properties, a search of all that they can do, and attacks.
+//! Looks at whole systems: monitors for their properties, a search of all that they can do, proofs, and attacks.
 //!
 //! The search moves agents with the step function that runs live. What it finds is a plot, which the
 //! simulation then follows move by move, so nothing is reported that has not been seen to happen.
@@ -26,15 +26,21 @@ mod cover;
 mod flow;
 mod property;
 mod search;
+mod slice;
 mod space;
+mod stepper;
 mod store;
 mod trial;
 mod values;
+mod verify;
 
 pub use attack::{Attack, Attacks, Defence, Defences, is_target};
 pub use cover::cover;
 pub use flow::{Flows, Use};
-pub use property::{Monitors, Properties, subject};
+pub use property::{Monitors, Properties, Vacuity, subject};
 pub use search::{Bounds, Effort, Stop};
+pub use slice::Slice;
 pub use space::{Growth, Inexact, Power, Reach};
+pub use stepper::{MOST_CHOICES, Point, Stepper};
 pub use trial::{Deed, Disruption, Liar, Rehearsal, Sending, Stage, Survey, Trial};
+pub use verify::{Answer, Example, Flaw, Inspection, Judgement, Reductions, Scope, Unused, Verification};

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use defeater_runtime::Plot;
-
-use crate::space::{Edge, Growth, Snapshot, Space, Tape};
+use crate::space::{Edge, Growth, Snapshot, Space, Tape, Trail};
 use crate::store::{Node, Rank, Store};
 
 /// The bounds are looked at once for each so many bytes of successors.
@@ -68,8 +66,16 @@ pub trait Visitor {
     /// Sees each state once, in order of rank, after its monitors have.
     fn state(&mut self, space: &Space, node: Node, rank: Rank, snapshot: &Snapshot) -> Next;
 
-    /// Sees each move out of a state that is expanded.
-    fn edge(&mut self, _from: Node, _edge: &Edge, _to: Node) {}
+    /// Sees each move out of a state that is expanded, with how many states were found before the one that it leads to.
+    fn edge(&mut self, _from: Node, _edge: &Edge, _to: u32) {}
+
+    /// Has now seen all the moves out of a state.
+    fn expanded(&mut self, _space: &Space, _snapshot: &Snapshot) {}
+
+    /// The memory that it holds.
+    fn bytes(&self) -> u64 {
+        0
+    }
 }
 
 pub struct Search {
@@ -101,7 +107,7 @@ impl Search {
                 _ = space.successors(&snapshot, rank.operations(), None, |space, next, edge| {
                     space.pack(next, &mut packed);
                     let (to, is_new) = search.store.reach(&packed, Some(node), rank.after(edge.operations));
-                    visitor.edge(node, edge, to);
+                    visitor.edge(node, edge, search.store.number(to));
                     match edge.operations {
                         _ if !is_new => {}
                         0 => free.push(to),
@@ -110,28 +116,29 @@ impl Search {
                     unchecked += packed.len() + 16;
                     if unchecked >= BYTES_PER_LOOK || search.store.len() > bounds.states {
                         unchecked = 0;
-                        search.check(space, next, bounds);
+                        search.check(space, next, bounds, visitor.bytes());
                     }
                     if search.stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                 });
                 if search.stop.is_some() {
                     break 'ranks;
                 }
+                visitor.expanded(space, &snapshot);
             }
             queue.extend((!free.is_empty()).then_some((rank.after(0), free)));
         }
-        search.measure(space);
+        search.measure(space, visitor.bytes());
         search
     }
 
-    fn measure(&mut self, space: &Space) {
+    fn measure(&mut self, space: &Space, more_bytes: u64) {
         // Each state has also stood in a queue.
         (self.effort.states, self.effort.bytes) =
-            (self.store.len(), self.store.bytes() + self.store.len() * 2 + space.bytes());
+            (self.store.len(), self.store.bytes() + self.store.len() * 2 + space.bytes() + more_bytes);
     }
 
-    fn check(&mut self, space: &Space, latest: &Snapshot, bounds: &Bounds) {
-        self.measure(space);
+    fn check(&mut self, space: &Space, latest: &Snapshot, bounds: &Bounds, more_bytes: u64) {
+        self.measure(space, more_bytes);
         self.stop = if self.effort.bytes > bounds.bytes.min(Store::MOST_BYTES) {
             Some(Stop::Memory(space.growth(latest)))
         } else if self.effort.states > bounds.states {
@@ -141,25 +148,35 @@ impl Search {
         };
     }
 
-    /// The moves from the start to a state, and then the first from there that is `wanted`, if one is.
-    pub fn tape_to(&self, space: &mut Space, node: Node, wanted: Option<&dyn Fn(&Edge) -> bool>) -> Tape {
-        let (mut tape, mut packed) = (Tape::default(), Vec::new());
-        let mut snapshot = space.start(Some(&mut tape));
-        for pair in self.store.path(node).windows(2) {
+    /// A run through these states, of which the first is the start. Without symmetry there always is one.
+    pub fn tape_along(&self, space: &mut Space, path: &[Node]) -> Option<Trail> {
+        let mut trail = space.set_out();
+        for pair in path.windows(2) {
             let [before, after] = [pair[0], pair[1]].map(|node| self.store.rank(node).operations());
-            space.follow(&mut snapshot, before, &mut tape, |space, next, edge| {
-                space.pack(next, &mut packed);
-                edge.operations == after - before && packed == self.store.state(pair[1])
-            });
+            self.extend(space, &mut trail, Some(pair[1]), &|edge| edge.operations == after - before)?;
         }
-        if let Some(wanted) = wanted {
-            space.follow(&mut snapshot, self.store.rank(node).operations(), &mut tape, |_, _, edge| wanted(edge));
-        }
-        tape
+        Some(trail)
     }
 
-    /// The same, as a plot.
-    pub fn plot_to(&self, space: &mut Space, node: Node, wanted: Option<&dyn Fn(&Edge) -> bool>) -> Plot {
-        self.tape_to(space, node, wanted).plot
+    /// Adds the first move that is `wanted`, and that leads `to` a state if one is given.
+    pub fn extend(
+        &self,
+        space: &mut Space,
+        trail: &mut Trail,
+        to: Option<Node>,
+        wanted: &dyn Fn(&Edge) -> bool,
+    ) -> Option<()> {
+        let mut packed = Vec::new();
+        space.follow(trail, |space, next, edge| {
+            space.pack(next, &mut packed);
+            wanted(edge) && to.is_none_or(|to| packed == self.store.state(to))
+        })
+    }
+
+    /// The moves from the start to a state, and then the first from there that is `wanted`, if one is. For a space with no symmetry.
+    pub fn tape_to(&self, space: &mut Space, node: Node, wanted: Option<&dyn Fn(&Edge) -> bool>) -> Tape {
+        let mut trail = self.tape_along(space, &self.store.path(node)).expect("the search has made these moves");
+        wanted.inspect(|wanted| self.extend(space, &mut trail, None, wanted).expect("the search has made this move"));
+        trail.reel
     }
 }

@@ -31,7 +31,7 @@ impl Rank {
     }
 }
 
-/// A record is the state's parent, its rank and its length, as four bytes each, and then the state.
+/// A record is the state's parent, its rank, its length and its number, as four bytes each, and then the state.
 #[derive(Default)]
 pub struct Store {
     records: Vec<u8>,
@@ -42,7 +42,8 @@ pub struct Store {
 const PARENT: usize = 0;
 const RANK: usize = 4;
 const LENGTH: usize = 8;
-const STATE: usize = 12;
+const NUMBER: usize = 12;
+const STATE: usize = 16;
 
 impl Store {
     /// The most memory that a store can use, since its records are found by 32 bits.
@@ -52,6 +53,7 @@ impl Store {
     #[inline]
     pub fn reach(&mut self, state: &[u8], parent: Option<Node>, rank: Rank) -> (Node, bool) {
         let hash = FxBuildHasher.hash_one(state) as u32;
+        let number = self.table.len() as u32;
         let is_same = |&(node, other): &(Node, u32)| other == hash && state_at(&self.records, node) == state;
         match self.table.entry(spread(hash), is_same, |&(_, hash)| spread(hash)) {
             Entry::Occupied(known) => {
@@ -67,7 +69,7 @@ impl Store {
                 let node = Node(self.records.len() as u32);
                 place.insert((node, hash));
                 self.records.extend(
-                    [parent.unwrap_or(node).0, rank.0, state.len() as u32].map(u32::to_le_bytes).as_flattened(),
+                    [parent.unwrap_or(node).0, rank.0, state.len() as u32, number].map(u32::to_le_bytes).as_flattened(),
                 );
                 self.records.extend(state);
                 (node, true)
@@ -81,6 +83,12 @@ impl Store {
 
     pub fn rank(&self, node: Node) -> Rank {
         Rank(word(&self.records, node, RANK))
+    }
+
+    /// How many states were found before it.
+    #[inline]
+    pub fn number(&self, node: Node) -> u32 {
+        word(&self.records, node, NUMBER)
     }
 
     /// The states from the start to `node`.

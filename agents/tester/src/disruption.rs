@@ -55,9 +55,12 @@ pub struct Disruption {
     pub kind: DisruptionKind,
 }
 
+/// A move, and the default that its disruption is aimed at.
+type Planned = (Situation, CueId, Option<DefaultId>);
+
 /// The disruptions that have been worked out so far.
 pub struct Disruptor {
-    known: FxHashMap<(Situation, CueId, Option<DefaultId>, DisruptionKind), Rc<[Move]>>,
+    known: FxHashMap<(Planned, DisruptionKind), Rc<[Move]>>,
     /// Whether the agent can go on after a failure.
     pub can_recover: bool,
 }
@@ -69,7 +72,7 @@ impl Disruptor {
 
     /// Every move of `kind` that can stand in for `planned`, a truthful move that fires a default.
     pub fn instead_of(&mut self, atlas: &mut Atlas, planned: &Move, kind: DisruptionKind) -> Solved<Rc<[Move]>> {
-        let key = (planned.from, planned.cue, planned.fired, kind);
+        let key = ((planned.from, planned.cue, planned.fired), kind);
         if let Some(moves) = self.known.get(&key) {
             return Ok(moves.clone());
         }

@@ -19,7 +19,9 @@ impl<B: Behaviour> Container<B> {
     pub(super) fn step_through_gate(&mut self, at_ns: u64) -> Progress {
         let rig = self.rig();
         let (next, end) = (rig.plot.moves.get(rig.made).map(|(_, made)| made.clone()), rig.plot.end);
-        if at_ns > self.timers.reached_ns {
+        if at_ns > self.timers.reached_ns && self.rig().plot.has_bystanders {
+            return self.step_freely();
+        } else if at_ns > self.timers.reached_ns {
             let may_wait = self.is_alone() || !self.can_anyone_move();
             return if may_wait { Progress::Idle } else { Progress::Ended(Ending::CutOff) };
         }

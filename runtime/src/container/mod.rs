@@ -270,9 +270,11 @@ impl<B: Behaviour> Container<B> {
                 state: standing.state(),
                 leaves: standing.leaves(outline).collect(),
                 failure: standing.failure().cloned(),
-                cycle: (may_loop(agent) && suspects.next().is_some())
-                    .then(|| agent.endless_loop(system).into())
-                    .unwrap_or_default(),
+                cycle: if may_loop(agent) && suspects.next().is_some() {
+                    agent.endless_loop(system).into()
+                } else {
+                    Box::default()
+                },
                 beliefs: agent.behaviour(system).beliefs(&agent.state).into(),
             }
         };

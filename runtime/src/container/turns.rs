@@ -4,7 +4,7 @@ use defeater_capture::{AgentId, DefaultId, Ending, KindId, Message, MessageId, O
 
 use super::{Container, Progress, Resident};
 use crate::post::{Lane, Letter, Spot};
-use crate::{Behaviour, Medium, Stimulus};
+use crate::{Behaviour, Happening, Medium, Stimulus};
 
 /// From this many waiting messages on, a lane slows its sender.
 pub const CROWDED: usize = 1024;
@@ -50,7 +50,7 @@ impl<B: Behaviour> Container<B> {
     }
 
     #[inline]
-    fn step_freely(&mut self) -> Progress {
+    pub(super) fn step_freely(&mut self) -> Progress {
         while !self.line.is_empty() {
             let next = self.choices.order(self.line.len(), || 0);
             let slot = self.line.swap_remove_front(next).expect("the choice is in range") as usize;
@@ -168,11 +168,14 @@ impl<B: Behaviour> Container<B> {
     /// Steps one agent, and carries out what it asks.
     #[inline]
     pub(super) fn decide(&mut self, slot: usize, stimulus: &mut Stimulus, message_id: MessageId, base_ns: u64) {
+        if self.watching.is_some() {
+            self.show_time();
+        }
         let resident = &mut self.residents[slot];
         resident.steps += 1;
         let me = resident.agent.id;
         let takes_message = stimulus.message.is_some();
-        resident.agent.step(&self.system, stimulus, message_id, &mut self.output, &mut self.recorder);
+        let events = resident.agent.step(&self.system, stimulus, message_id, &mut self.output, &mut self.recorder);
 
         let fired = self.output.fired;
         self.choices.note_free_choice(self.output.choices);
@@ -182,6 +185,9 @@ impl<B: Behaviour> Container<B> {
         self.tally.ignored += u64::from(takes_message && !self.output.made_use());
         if let Some(watching) = &mut self.watching {
             watching.moved.push(me);
+            watching
+                .happenings
+                .extend(self.recorder.events_of(me)[events].iter().filter_map(|it| Some((me, Happening::of(it)?))));
         }
         if self.rig.is_some() {
             self.record_lies(me);

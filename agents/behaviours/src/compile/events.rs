@@ -35,7 +35,7 @@ impl Kinds {
                 OwnEvent::Complex(declared) => _ = complex.insert(name.text.as_str(), (name, &**declared)),
             }
         }
-        complex.keys().for_each(|name| _ = self.declare_complex(agent, name, &complex, &mut Vec::new(), mistakes));
+        complex.keys().for_each(|name| self.declare_complex(agent, name, &complex, &mut Vec::new(), mistakes));
     }
 
     /// The kind that a name means to an agent: one of its own events, or else a message.

@@ -1,16 +1,18 @@
 //! Checks properties, which look at the system from outside.
 
-use defeater_capture::{BeliefId, Members, StateId};
+use defeater_capture::{BeliefId, Members, StateId, Trigger};
+use defeater_runtime::Happening;
+use indexmap::IndexSet;
 
 use super::agent::CompiledAgent;
 use super::operand::Operand;
 use super::{Globals, Table, unless_mistaken};
 use crate::declare::Formula;
 use crate::diagnostic::{Mistakes, Word};
-use crate::expr::Expr;
 use crate::expr::check::{Group, Names, Typed};
 use crate::expr::sort::Sort;
-use crate::{CheckedProperty, Pattern, Property, Scope};
+use crate::expr::{Expr, Place};
+use crate::{CheckedProperty, Pattern, Property, Scope, Verb};
 
 /// The names in force outside any agent.
 pub struct Observer<'a> {
@@ -66,12 +68,21 @@ impl Observer<'_> {
             pattern: pattern?,
             scope: scope?,
             within: within?,
+            is_expected_to_hold: property.is_expected_to_hold,
             site: name.site,
         })
     }
 
     pub fn predicate(&self, predicate: &Formula, mistakes: &mut Mistakes) -> Option<Expr> {
-        predicate.checked(Some(&Sort::Bool), self, mistakes)
+        let checked = predicate.checked(Some(&Sort::Bool), self, mistakes)?;
+        if checked.reads().filter(|&place| place == Place::Time).count() != checked.instants().count() {
+            mistakes.add(
+                predicate.site,
+                "`time` can only be compared with a constant",
+                "write `time < 3s`, or use `within`",
+            );
+        }
+        Some(checked)
     }
 
     fn pair(&self, first: &Formula, second: &Formula, mistakes: &mut Mistakes) -> Option<[Expr; 2]> {
@@ -137,6 +148,44 @@ impl Names for Observer<'_> {
             );
         }
         Some((belief.into(), Sort::of(declared.ty.as_ref()?)))
+    }
+
+    fn has_clock(&self) -> bool {
+        true
+    }
+
+    fn happenings(
+        &self,
+        is_firing: bool,
+        owner: Option<Members>,
+        name: &Word,
+        mistakes: &mut Mistakes,
+    ) -> Option<Vec<(Members, Happening)>> {
+        let machines = self.agents.iter().filter_map(|agent| agent.machine.as_ref());
+        let mut known = Vec::new();
+        for machine in machines.filter(|machine| owner.is_none_or(|owner| owner == machine.outline.members)) {
+            let (outline, own) = (&machine.outline, format!("{}.", machine.outline.name));
+            let fired = machine.default_ids().skip(1).map(|it| (outline[it].name.as_str(), Happening::Fired(it)));
+            let heard = outline
+                .decisions
+                .iter()
+                .filter_map(|it| if let Trigger::Message(kind) = it.trigger { Some(kind) } else { None });
+            let raised =
+                machine.actions().filter_map(|it| if let Verb::Raise(kind) = it.verb { Some(kind) } else { None });
+            let kinds: IndexSet<_> = heard.chain(raised).chain(machine.composites().map(|it| it.kind)).collect();
+            let occurred = kinds.into_iter().map(|kind| {
+                let name = machine.kinds[kind.index()].name.as_str();
+                (name.strip_prefix(&own).unwrap_or(name), Happening::Occurred(kind))
+            });
+            let all: Vec<_> = if is_firing { fired.collect() } else { occurred.collect() };
+            known.extend(all.into_iter().map(|(name, what)| (name, (outline.members, what))));
+        }
+        let found: Vec<_> = known.iter().filter(|(known, _)| *known == name.text).map(|(_, doer)| *doer).collect();
+        if found.is_empty() && self.agents.iter().all(|agent| agent.machine.is_some()) {
+            let what = if is_firing { "transition or rule" } else { "event, or message that is listened for," };
+            mistakes.unknown(what, name, known.iter().map(|(known, _)| *known));
+        }
+        Some(found)
     }
 
     fn state_of(&self, owner: Members, name: &Word, mistakes: &mut Mistakes) -> Option<Option<StateId>> {

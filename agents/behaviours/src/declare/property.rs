@@ -13,11 +13,12 @@ pub struct Property {
     pub(crate) after: Option<Formula>,
     pub(crate) between: Option<[Formula; 2]>,
     pub(crate) until: Option<Formula>,
+    pub(crate) is_expected_to_hold: bool,
 }
 
 impl Property {
     pub(crate) fn new(pattern: Pattern<Formula>) -> Self {
-        Self { pattern, within: None, before: None, after: None, between: None, until: None }
+        Self { pattern, within: None, before: None, after: None, between: None, until: None, is_expected_to_hold: true }
     }
 
     /// `predicate` is never true.
@@ -54,6 +55,11 @@ impl Property {
     #[track_caller]
     pub fn leads_to(cause: impl Into<Formula>, effect: impl Into<Formula>) -> Self {
         Self::new(Pattern::LeadsTo([cause.into(), effect.into()]))
+    }
+
+    /// Says that it should not hold, so that a violation is accepted and a proof is a finding.
+    pub fn expect_violated(self) -> Self {
+        Self { is_expected_to_hold: false, ..self }
     }
 
     /// Bounds the time that [`Property::leads_to`] allows.

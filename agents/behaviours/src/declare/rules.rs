@@ -129,9 +129,11 @@ pub struct Rows(pub(crate) RowSource);
 #[derive(Clone, Debug)]
 pub(crate) enum RowSource {
     /// Each with the place where it stands, and its cells by name or in the order of the columns.
-    Listed(Vec<(Site, Vec<(Option<Word>, Formula)>)>),
+    Listed(Vec<(Site, Vec<Cell>)>),
     Csv(PathBuf, Site),
 }
+
+type Cell = (Option<Word>, Formula);
 
 impl Rows {
     /// Rows that each have a value for every column, in order.

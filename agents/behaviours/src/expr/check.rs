@@ -2,6 +2,8 @@
 
 use defeater_capture::{AgentId, AgentSet, BeliefId, Members, StateId, Text, Type, Value};
 
+use defeater_runtime::Happening;
+
 use super::parse::{Form, Selection, Syntax};
 use super::sort::Sort;
 use super::{Arithmetic, Collection, Comparison, Expr, Operator, Place, Quantifier};
@@ -39,6 +41,22 @@ pub trait Names {
         None
     }
 
+    /// In a property: each agent or family that can do what `fired(name)` says, or else `occurred(name)`.
+    fn happenings(
+        &self,
+        _is_firing: bool,
+        _owner: Option<Members>,
+        _name: &Word,
+        _mistakes: &mut Mistakes,
+    ) -> Option<Vec<(Members, Happening)>> {
+        None
+    }
+
+    /// Whether `time` and durations can be said.
+    fn has_clock(&self) -> bool {
+        false
+    }
+
     /// `None` where `agent in state` cannot be said.
     fn state_of(&self, _owner: Members, _name: &Word, _mistakes: &mut Mistakes) -> Option<Option<StateId>> {
         None
@@ -46,12 +64,12 @@ pub trait Names {
 }
 
 pub struct Checker<'a> {
-    names: &'a dyn Names,
+    pub(super) names: &'a dyn Names,
     pub(super) mistakes: &'a mut Mistakes,
     /// The names that stand for a row of a table, outermost first, with its columns.
     pub(super) rows: Vec<(String, std::sync::Arc<[defeater_capture::Field]>)>,
     /// The families whose names stand for one member, inside `any`, `all` or `count`.
-    bound: Vec<Members>,
+    pub(super) bound: Vec<Members>,
 }
 
 impl<'a> Checker<'a> {
@@ -68,6 +86,7 @@ impl<'a> Checker<'a> {
     pub fn check(&mut self, syntax: &Syntax) -> Typed {
         match &syntax.form {
             Form::Literal(value) => self.constant(value, syntax.site),
+            Form::Period(period) => self.period(*period, syntax.site),
             Form::Name(name) => self.name(name),
             Form::Member(owner, name) => {
                 let agent = self.agent(owner)?;
@@ -97,6 +116,7 @@ impl<'a> Checker<'a> {
             return Some(group);
         }
         match (name.text.as_str(), name.split()) {
+            ("time", _) if self.names.has_clock() => Some((Expr::Read(Place::Time), Sort::Decimal)),
             ("nobody", _) => Some((Expr::Constant(AgentSet::default().into()), Sort::Set(Members::default()))),
             ("outside", _) => Some((Expr::Constant(AgentId::OUTSIDE.into()), Sort::Agent(Members::default()))),
             (_, Some((owner, belief))) if self.names.group(&owner.text).is_some() => {
@@ -120,7 +140,7 @@ impl<'a> Checker<'a> {
     }
 
     /// One agent. Quoted text is taken for its name.
-    fn agent(&mut self, syntax: &Syntax) -> Option<(Expr, Members)> {
+    pub(super) fn agent(&mut self, syntax: &Syntax) -> Option<(Expr, Members)> {
         let quoted = if let Form::Literal(Value::Text(name)) = &syntax.form { self.group(name) } else { None };
         match quoted.or_else(|| self.check(syntax))? {
             (expr, Sort::Agent(members)) => Some((expr, members)),
@@ -199,6 +219,7 @@ impl<'a> Checker<'a> {
             return self.select(&Selection { function: name.clone(), item: None, sources, filter: None });
         }
         match (name.text.as_str(), operands) {
+            ("fired" | "occurred", [what]) => return self.happening(name, what),
             ("abs", [_]) => return self.apply(&Operator::Abs, operands),
             ("min", [_, _, more @ ..]) if more.len() < 99 => {
                 return self.apply(&Operator::Arithmetic(Arithmetic::Min), operands);

@@ -80,6 +80,7 @@ fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value)
             Ok(of_agent(operands[0].eval(read)?, |agent| read(Place::BeliefOf(agent, *belief))))
         }
         Operator::InState(state) => Ok(of_agent(operands[0].eval(read)?, |agent| read(Place::InState(agent, *state)))),
+        Operator::Did(what) => Ok(of_agent(operands[0].eval(read)?, |agent| read(Place::Did(agent, *what)))),
         Operator::Call(closure) => with_known(operands, read, |values| closure.call(values)),
     }
 }

@@ -1,6 +1,7 @@
 //! Three-valued expressions: read, type-checked, and evaluated.
 
 pub(crate) mod check;
+mod check_happening;
 mod check_table;
 mod collection;
 mod eval;
@@ -13,6 +14,7 @@ mod token;
 use std::sync::Arc;
 
 use defeater_capture::{AgentId, BeliefId, KindId, Members, StateId, Value};
+use defeater_runtime::Happening;
 
 pub use crate::declare::closure::Closure;
 pub use collection::Collection;
@@ -38,6 +40,10 @@ pub enum Place {
     BeliefOf(AgentId, BeliefId),
     /// In a property: whether an agent is in a state.
     InState(AgentId, StateId),
+    /// In a property: whether an agent has done this just now.
+    Did(AgentId, Happening),
+    /// In a property: the seconds since the run began.
+    Time,
 }
 
 /// `==`, `!=`, `<`, `<=`, `>` or `>=`.
@@ -95,6 +101,8 @@ pub enum Operator {
     BeliefOf(BeliefId),
     /// In a property: whether one agent is in this state.
     InState(StateId),
+    /// In a property: whether one agent has done this just now.
+    Did(Happening),
 }
 
 /// `any`, `all` or `count`.
@@ -179,6 +187,17 @@ impl Expr {
     /// The parts that its outermost `and` joins, or else itself.
     pub fn conjuncts(&self) -> &[Expr] {
         if let Self::Apply(Operator::All, operands) = self { operands } else { std::slice::from_ref(self) }
+    }
+
+    /// Each time that it compares `time` with, in nanoseconds.
+    pub fn instants(&self) -> impl Iterator<Item = u64> {
+        self.parts().filter_map(|part| match (part, part.operands()) {
+            (
+                Self::Apply(Operator::Compare(_), _),
+                [Self::Read(Place::Time), Self::Constant(at)] | [Self::Constant(at), Self::Read(Place::Time)],
+            ) => Some(at.billionths()?.clamp(0, i128::from(i64::MAX) - 1) as u64),
+            _ => None,
+        })
     }
 
     /// Whether evaluating it can fail, short of overflow.

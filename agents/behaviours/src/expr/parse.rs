@@ -29,6 +29,8 @@ pub struct Syntax {
 #[derive(Clone, Debug)]
 pub enum Form {
     Literal(Value),
+    /// `3s`
+    Period(std::time::Duration),
     /// It may have dots in it: `msg.field`, `fetch.count`, `agent.belief`.
     Name(Word),
     /// `rm[0].belief`
@@ -76,7 +78,7 @@ impl Syntax {
 impl Form {
     fn operands(&self) -> &[Syntax] {
         match self {
-            Self::Literal(_) | Self::Name(_) => &[],
+            Self::Literal(_) | Self::Period(_) | Self::Name(_) => &[],
             Self::Select(selection) => std::slice::from_ref(&selection.sources[0].1),
             Self::Member(owner, _) => std::slice::from_ref(owner),
             Self::Index(parts) | Self::In(parts) => &parts[..],
@@ -201,6 +203,7 @@ impl<'a> Parser<'a> {
         let start = self.span.start;
         let form = match self.token.clone() {
             Token::Literal(value) => self.advance().map(|()| Form::Literal(value))?,
+            Token::Period(period) => self.advance().map(|()| Form::Period(period))?,
             Token::Plain("(") => {
                 self.advance()?;
                 let inner = self.expression()?;

@@ -1,6 +1,7 @@
 //! Splits an expression or an action into tokens.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use defeater_capture::{Decimal, Value};
 
@@ -22,6 +23,7 @@ pub enum Token<'a> {
     /// A name, a keyword or a sign.
     Plain(&'a str),
     Literal(Value),
+    Period(Duration),
     End,
 }
 
@@ -50,6 +52,9 @@ pub fn next(text: &str, from: usize) -> Result<(Token<'_>, Range<usize>), Slip> 
         Ok((token, span(name.len())))
     } else if first.is_ascii_digit() {
         let digits = run(|letter| letter == '.' || unicode_ident::is_xid_continue(letter));
+        if let Ok(period) = crate::parse_duration(digits) {
+            return Ok((Token::Period(period), span(digits.len())));
+        }
         let number = number(&digits.replace('_', ""))
             .ok_or_else(|| Slip::new(span(digits.len()), "this is not a number that fits", NUMBERS))?;
         Ok((Token::Literal(number), span(digits.len())))

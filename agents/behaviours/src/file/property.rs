@@ -18,8 +18,9 @@ impl<'a> Reader<'a> {
             "after",
             "between",
             "until",
+            "expect",
         ];
-        let [patterns @ .., within, before, after, between, until] = self.keys(node, keys)?;
+        let [patterns @ .., within, before, after, between, until, expect] = self.keys(node, keys)?;
         let pattern = match patterns {
             [Some(never), None, None, None, None, None] => Pattern::Never(self.formula(never)?),
             [None, Some(always), None, None, None, None] => Pattern::Always(self.formula(always)?),
@@ -33,7 +34,12 @@ impl<'a> Reader<'a> {
                 return None;
             }
         };
+        let expected = self.word(expect);
+        if let Some(other) = expected.as_ref().filter(|it| !["holds", "violated"].contains(&it.text.as_str())) {
+            self.mistakes.unknown("result", other, ["holds", "violated"]);
+        }
         Some(Property {
+            is_expected_to_hold: expected.is_none_or(|expected| expected.text == "holds"),
             pattern,
             within: self.period(within),
             before: self.formula(before),

@@ -20,6 +20,16 @@ impl Machine {
         control.restarts == 0 && std::iter::successors(Some(wanted), |&inner| self.outline[inner].parent).all(begins)
     }
 
+    /// The first state that the agent is in and may not rest in, with none inside it.
+    pub fn busy_leaf(&self, state: &MachineState) -> Option<StateId> {
+        state.control.busy_leaves(&self.outline).next().map(|leaf| leaf.state)
+    }
+
+    /// Whether it passes its failures on, to a supervisor or to the whole system.
+    pub fn escalates(&self) -> bool {
+        self.escalates.is_some()
+    }
+
     /// What a decision would find at a place if it were made now, and nothing were told.
     pub fn read_at(
         &self,
@@ -84,6 +94,29 @@ impl MachineState {
     /// Sets how many conversations it counts as having opened, which numbers the next, and gives the old count.
     pub fn renumber_conversations(&mut self, opened: u64) -> u64 {
         std::mem::replace(&mut self.conversations, opened)
+    }
+
+    /// The same, with each agent that it remembers renamed. It must hold no assumptions.
+    #[must_use]
+    pub fn renamed(&self, rename: &dyn Fn(AgentId) -> AgentId) -> Self {
+        let mut state = self.clone();
+        let own = state.control.sessions.iter_mut().flat_map(|session| &mut session.vars);
+        state.beliefs.iter_mut().chain(own).for_each(|value| *value = value.renamed(rename));
+        for agenda in &mut state.control.agendas {
+            let remembered = agenda.history.values_mut().flatten().map(|(event, _)| event);
+            agenda
+                .current
+                .iter_mut()
+                .chain(&mut agenda.queue)
+                .chain(remembered)
+                .for_each(|it| *it = it.renamed(rename).into());
+        }
+        state
+    }
+
+    /// Whether it has failed, for good or with a restart still to come.
+    pub fn has_failed(&self) -> bool {
+        self.control.has_failed()
     }
 
     /// Roughly the memory that it takes.

@@ -49,7 +49,8 @@ pub struct Composite {
     pub when: Option<Expr>,
     /// An action that would raise it, from the fields of its parts.
     pub feed: Action,
-    pub(crate) within: Option<Duration>,
+    /// How long a part is remembered.
+    pub within: Option<Duration>,
     pub(crate) keep: usize,
     /// The decision at which an occurrence becomes too old.
     pub(crate) expiry: Option<DecisionId>,
@@ -117,6 +118,7 @@ impl RuleBase {
     }
 
     /// The production rules that a belief may enable by taking a value or, with `None`, any value.
+    #[inline]
     pub fn enabled_by(&self, belief: BeliefId, value: Option<&Value>) -> impl Iterator<Item = Rank> {
         let Watchers { of_any_value, by_value } = &self.watchers[belief.index()];
         let (one, all) = (value.and_then(|value| by_value.get(value)), value.is_none().then(|| by_value.values()));

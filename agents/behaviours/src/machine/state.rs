@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::num::NonZeroU64;
 
 use defeater_capture::{
-    Activation, BeliefId, BeliefKind, Conversation, DecisionId, DefaultId, Offer, Role, StateId, Value,
+    Activation, BeliefId, BeliefKind, Conversation, DecisionId, DefaultId, Offer, Outline, Role, StateId, Value,
 };
 use rustc_hash::FxBuildHasher;
 use serde::Serialize;
@@ -65,6 +65,19 @@ impl Control {
     #[inline]
     pub fn pending(&self) -> Option<Offer> {
         if self.life == Life::New { Some(DecisionId::START.into()) } else { self.pending.first().copied() }
+    }
+
+    pub fn busy_leaves<'a>(&'a self, outline: &'a Outline) -> impl Iterator<Item = Activation> + 'a {
+        let active = &self.active;
+        let is_leaf = move |at: usize| {
+            let Activation { instance, state } = active[at].at;
+            active
+                .get(at + 1)
+                .is_none_or(|next| next.at.instance != instance || outline[next.at.state].parent != Some(state))
+        };
+        (0..active.len())
+            .filter(move |&at| outline[active[at].at.state].role == Role::Busy && is_leaf(at))
+            .map(|at| active[at].at)
     }
 
     /// Whether rules are firing, and so still need the inputs that were last read.
@@ -283,16 +296,7 @@ impl Machine {
 
     /// The innermost states that the agent is in, and may not rest in.
     pub fn busy_leaves<'a>(&'a self, sketch: &'a Sketch) -> impl Iterator<Item = Activation> + 'a {
-        let active = &sketch.control.active;
-        let is_leaf = move |at: usize| {
-            let Activation { instance, state } = active[at].at;
-            active
-                .get(at + 1)
-                .is_none_or(|next| next.at.instance != instance || self.outline[next.at.state].parent != Some(state))
-        };
-        (0..active.len())
-            .filter(move |&at| self.outline[active[at].at.state].role == Role::Busy && is_leaf(at))
-            .map(|at| active[at].at)
+        sketch.control.busy_leaves(&self.outline)
     }
 
     /// The decisions that an agent can make next, given their triggers.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use defeater_capture::{Activation, BeliefId, BeliefKind, DefaultId, EventKind, Offer, Trigger, Value};
+use defeater_capture::{Activation, BeliefId, BeliefKind, DecisionId, DefaultId, EventKind, Offer, Trigger, Value};
 use defeater_runtime::Effect;
 use smallvec::SmallVec;
 
@@ -34,16 +34,17 @@ impl Step<'_> {
     pub(super) fn reason(&mut self, number: usize, trigger: Trigger) {
         let (machine, base) = (self.machine, &self.machine.bases[number]);
         let Some(position) = self.state.control.agendas.iter().position(|agenda| agenda.base == number) else { return };
-        let mut agenda = std::mem::take(&mut self.state.control.agendas[position]);
+        let mut agendas = std::mem::take(&mut self.state.control.agendas);
+        let agenda = &mut agendas[position];
         let fired = match trigger {
             Trigger::Expiry(_) => {
-                self.expire(base, &mut agenda);
+                self.expire(base, agenda);
                 Ok(None)
             }
-            Trigger::Cycle => self.fire_next(base, &mut agenda),
-            _ => self.open_cycle(base, &mut agenda).and_then(|()| self.fire_next(base, &mut agenda)),
+            Trigger::Cycle => self.fire_next(base, agenda),
+            _ => self.open_cycle(base, agenda).and_then(|()| self.fire_next(base, agenda)),
         };
-        (self.state.control.agendas[position], self.instance, self.reasoned) = (agenda, 0, Some(number));
+        (self.state.control.agendas, self.instance, self.reasoned) = (agendas, 0, Some(number));
         match fired {
             Ok(Some(default)) if machine[default].directs => self.direct_behaviours(&machine[default].actions),
             Ok(_) => {}
@@ -70,7 +71,12 @@ impl Step<'_> {
             let (rule, changes) = (&base.rules[rank as usize], self.changed.len());
             agenda.waiting.pop();
             if rule.on.is_none() {
-                agenda.spent.insert(agenda.spent.partition_point(|&better| better < rank), rank);
+                match agenda.spent.last() {
+                    Some(&worst) if worst > rank => {
+                        agenda.spent.insert(agenda.spent.partition_point(|&better| better < rank), rank)
+                    }
+                    _ => agenda.spent.push(rank),
+                }
             }
             self.apply((rule.default, assumed));
             if !agenda.waiting.is_empty() && !rule.assigned.is_empty() {
@@ -80,7 +86,9 @@ impl Step<'_> {
                 self.assume(rule.default)?;
             }
             self.act(base.state, &self.machine[rule.default].actions)?;
-            agenda.queue.extend(self.raised.drain(..));
+            if !self.raised.is_empty() {
+                agenda.queue.extend(self.raised.drain(..));
+            }
             self.take_in_changes(base, agenda, changes);
         }
         if best.is_some() && self.best(base, agenda)?.is_some() {
@@ -199,28 +207,19 @@ impl Step<'_> {
 
     /// Has each other base open a cycle, if what has changed may have enabled one of its rules.
     pub(super) fn wake_rules(&mut self) {
-        for position in 0..self.state.control.agendas.len() {
-            let mut agenda = std::mem::take(&mut self.state.control.agendas[position]);
+        let mut agendas = std::mem::take(&mut self.state.control.agendas);
+        for agenda in agendas.iter_mut().filter(|agenda| self.reasoned != Some(agenda.base)) {
             let base = &self.machine.bases[agenda.base];
-            if self.reasoned != Some(agenda.base) {
-                self.take_in_changes(base, &mut agenda, 0);
-                let mut touched = self
-                    .changed
-                    .iter()
-                    .flat_map(|&belief| base.enabled_by(belief, Some(&self.state.beliefs[belief.index()])));
-                let (is_stirred, offer) =
-                    (touched.any(|rank| self.may_be_enabled(base, rank)), Offer::from(base.entry));
-                drop(touched);
-                // News is followed by a decision of its own.
-                if is_stirred
-                    && self.stimulus.offer.decision != defeater_capture::DecisionId::NEWS
-                    && !self.state.control.pending.contains(&offer)
-                {
-                    self.state.control.pending.push(offer);
-                }
+            self.take_in_changes(base, agenda, 0);
+            let enabled = |belief: &BeliefId| base.enabled_by(*belief, Some(&self.state.beliefs[belief.index()]));
+            let is_stirred = self.changed.iter().flat_map(enabled).any(|rank| self.may_be_enabled(base, rank));
+            let (pending, offer) = (&mut self.state.control.pending, Offer::from(base.entry));
+            // News is followed by a decision of its own.
+            if is_stirred && self.stimulus.offer.decision != DecisionId::NEWS && !pending.contains(&offer) {
+                pending.push(offer);
             }
-            self.state.control.agendas[position] = agenda;
         }
+        self.state.control.agendas = agendas;
     }
 
     /// Drops all that is remembered of a base whose state is left.

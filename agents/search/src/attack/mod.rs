@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 pub use defence::{Defence, Defences};
 
 use crate::search::{Bounds, Effort, Next, Search, Stop, Visitor};
-use crate::space::{Inexact, Power, Rules, Snapshot, Space};
+use crate::space::{Inexact, Power, Rules, Snapshot, Space, Tape};
 use crate::store::{Node, Rank};
 use crate::trial::{Rehearsal, Stage};
 
@@ -98,7 +98,10 @@ impl Visitor for Hunt {
 impl Attacks {
     /// Attacks the properties at these positions, which must each be [a target](is_target).
     pub fn search(program: &Program, targets: &[usize], bounds: &Bounds) -> Self {
-        let mut space = Space::new(program, Rules { properties: targets.into(), has_faults: true, has_intruder: true });
+        let mut space = Space::new(
+            program,
+            Rules { properties: targets.into(), has_faults: true, has_intruder: true, ..Rules::default() },
+        );
         let mut hunt = Hunt { any: vec![None; targets.len()], unnoticed: vec![None; targets.len()], alarm: None };
         let search = Search::run(&mut space, bounds, &mut hunt);
         let mut found = Vec::new();
@@ -106,12 +109,11 @@ impl Attacks {
             let noticed =
                 any.filter(|(_, rank)| unnoticed.is_none_or(|(_, other)| other.operations() > rank.operations()));
             for (node, rank) in noticed.into_iter().chain(*unnoticed) {
-                let mut plot = search.plot_to(&mut space, node, None);
-                plot.end = Some((plot.moves.last().map_or(0, |(at_ns, _)| *at_ns), Ending::CutOff));
+                let Tape { mut plot, now_ns, .. } = search.tape_to(&mut space, node, None);
+                plot.end = Some((now_ns, Ending::CutOff));
                 let run = Stage::ending_at(program, property).perform(plot, 0, None);
-                assert_eq!(
-                    run.outcome.ending,
-                    Ending::Shown,
+                assert!(
+                    run.shows(&program.properties[property]),
                     "the agents did not do what they did in the search; are their closures pure?"
                 );
                 found.push(Attack { property, run, is_shortest: rank.operations() <= space.exact_below });

@@ -10,7 +10,7 @@ use defeater_capture::{AgentId, Members, Value};
 use defeater_runtime::{Behaviour, System};
 
 pub use closeness::distance;
-pub use monitor::{Monitor, Sign};
+pub use monitor::{Monitor, Sign, Trodden, Vacuity, can_be_owed, is_about_one_state};
 pub use watch::{Monitors, Poll, Properties};
 
 /// What a predicate finds at a place. Of an agent that has no state, nothing is known.
@@ -34,7 +34,7 @@ pub fn read<'a>(
 
 /// The agents that one part of a predicate may look into, if it looks into any.
 pub fn subject(system: &System<Machine>, part: &Expr) -> Option<Members> {
-    let Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_), agent) = part else { return None };
+    let Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_) | Operator::Did(_), agent) = part else { return None };
     Some(match agent[0] {
         Expr::Constant(Value::Agent(agent)) => Members { first: agent.0, count: 1 },
         Expr::Read(Place::Member(first)) => system.schema.outline(AgentId(first)).members,

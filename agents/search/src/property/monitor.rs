@@ -144,3 +144,58 @@ impl Monitor {
 fn needs_its_end(property: &CheckedProperty) -> bool {
     matches!(property.scope, Scope::Before(_) | Scope::Between(_))
 }
+
+/// Whether it can fail by waiting for ever.
+pub fn can_be_owed(property: &CheckedProperty) -> bool {
+    matches!(property.pattern, Pattern::Eventually(_) | Pattern::LeadsTo(_)) && !needs_its_end(property)
+}
+
+/// Whether its monitor remembers nothing.
+pub fn is_about_one_state(property: &CheckedProperty) -> bool {
+    matches!(
+        (&property.scope, &property.pattern),
+        (Scope::Globally, Pattern::Never(_) | Pattern::Always(_) | Pattern::Possible(_))
+    )
+}
+
+/// Why a property holds without ever being put to the test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vacuity {
+    /// No run is ever inside its scope.
+    NeverOpens,
+    /// Its scope counts only if it ends, and it never does.
+    NeverCloses,
+    /// The cause of its `leads_to`, or the later half of its `precedes`, is never true inside its scope.
+    NeverTriggered,
+}
+
+/// What some runs have had of a property.
+#[derive(Default)]
+pub struct Trodden {
+    has_opened: bool,
+    has_closed: bool,
+    was_triggered: bool,
+}
+
+impl Trodden {
+    /// Notes one observation, given the monitor before and after it.
+    pub fn note(&mut self, property: &CheckedProperty, monitors: [Monitor; 2], truth: impl Fn(&Expr) -> Truth) {
+        let [was_inside, is_inside] = monitors.map(|monitor| monitor.phase == Phase::Inside);
+        self.has_opened |= is_inside;
+        self.has_closed |= was_inside && !is_inside;
+        self.was_triggered |= match &property.pattern {
+            Pattern::LeadsTo([trigger, _]) | Pattern::Precedes([_, trigger]) => {
+                is_inside && truth(trigger) == Truth::True
+            }
+            _ => true,
+        };
+    }
+
+    pub fn vacuity(&self, property: &CheckedProperty) -> Option<Vacuity> {
+        match self {
+            Self { has_opened: false, .. } => Some(Vacuity::NeverOpens),
+            Self { has_closed: false, .. } if needs_its_end(property) => Some(Vacuity::NeverCloses),
+            _ => (!self.was_triggered).then_some(Vacuity::NeverTriggered),
+        }
+    }
+}

@@ -1,12 +1,13 @@
 //! Follows a system's properties through one run, at a cost for each step that does not grow with its families.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use defeater_behaviours::expr::{Expr, Operator, Place, Quantifier, Truth};
 use defeater_behaviours::{CheckedProperty, Machine, MachineState, Program};
-use defeater_capture::{AgentId, Ending, KindId, Members, Observation, Value};
-use defeater_runtime::{Moment, System, Watch, nanoseconds};
+use defeater_capture::{AgentId, Decimal, Ending, KindId, Members, Observation, Value};
+use defeater_runtime::{Happening, Moment, System, Watch, nanoseconds};
 
 use super::{Monitor, Sign, read, roles, subject};
 
@@ -21,6 +22,21 @@ pub struct Properties {
     concerned: Vec<Vec<usize>>,
     /// For each property, the first agent that it names.
     first_named: Vec<AgentId>,
+    /// The properties that the passing of time can affect.
+    timed: Vec<usize>,
+    /// Each instant at which a comparison with `time` may turn, in order.
+    pub(crate) instants_ns: Vec<u64>,
+    /// All that any predicate asks whether an agent has just done. Sorted.
+    pub(crate) happenings: Vec<Happening>,
+}
+
+/// One observation of a state.
+#[derive(Clone, Copy)]
+pub struct Glance<'a> {
+    /// The time since the one before.
+    pub passed_ns: u64,
+    now_ns: u64,
+    happenings: &'a [(AgentId, Happening)],
 }
 
 /// An `any`, `all` or `count` whose condition looks only into the member that it is at.
@@ -74,8 +90,7 @@ impl Properties {
             (vec![Vec::new(); system.behaviours.len()], Vec::new(), Vec::new());
         for (at, property) in chosen.enumerate() {
             let subjects = || property.predicates().flat_map(Expr::parts).filter_map(|part| subject(&system, part));
-            let everyone = property.within.map(|_| Members { first: 0, count: system.schema.agents() as u32 });
-            for role in subjects().chain(everyone).flat_map(|agents| roles(&system, agents)) {
+            for role in subjects().flat_map(|agents| roles(&system, agents)) {
                 if concerned[role].last() != Some(&at) {
                     concerned[role].push(at);
                 }
@@ -84,7 +99,49 @@ impl Properties {
             properties.push(property.map(|predicate| with_polls(predicate, &mut polls)));
         }
         let alarm = alarm.map(|alarm| with_polls(alarm, &mut polls));
-        Self { system, properties, alarm, polls, concerned, first_named }
+        let predicates = || properties.iter().flat_map(CheckedProperty::predicates).chain(&alarm);
+        let instants: BTreeSet<u64> =
+            predicates().flat_map(Expr::instants).flat_map(|at_ns| [at_ns, at_ns + 1]).collect();
+        let parts = predicates().flat_map(Expr::parts);
+        let happenings: BTreeSet<_> = parts
+            .filter_map(|part| if let Expr::Apply(Operator::Did(what), _) = part { Some(*what) } else { None })
+            .collect();
+        let is_timed = |&at: &usize| {
+            properties[at].within.is_some() || properties[at].predicates().flat_map(Expr::instants).next().is_some()
+        };
+        let (timed, instants_ns, happenings) =
+            ((0..properties.len()).filter(is_timed).collect(), Vec::from_iter(instants), Vec::from_iter(happenings));
+        Self { system, properties, alarm, polls, concerned, first_named, timed, instants_ns, happenings }
+    }
+
+    /// Whether it matters how much time passes.
+    pub(crate) fn is_timed(&self) -> bool {
+        !self.timed.is_empty() || !self.instants_ns.is_empty()
+    }
+
+    /// The observations of a state that was come to by letting time pass from `since_ns`, or by a step with these happenings.
+    ///
+    /// What happens is seen for an instant, and then the state without it. So no answer depends on what comes next.
+    #[inline]
+    pub(crate) fn glances<'a>(
+        &'a self,
+        since_ns: u64,
+        passed_ns: u64,
+        happenings: &'a [(AgentId, Happening)],
+    ) -> impl Iterator<Item = Glance<'a>> {
+        let (end_ns, mut last_ns) = (since_ns.saturating_add(passed_ns), since_ns);
+        let on_the_way = self
+            .instants_ns
+            .iter()
+            .copied()
+            .filter(move |&at_ns| since_ns < at_ns && at_ns < end_ns)
+            .map(|at_ns| (at_ns, &[][..]));
+        let just_now = (!happenings.is_empty()).then_some((end_ns, happenings));
+        on_the_way.chain(just_now).chain([(end_ns, &[][..])]).map(move |(now_ns, happenings)| Glance {
+            passed_ns: now_ns - std::mem::replace(&mut last_ns, now_ns),
+            now_ns,
+            happenings,
+        })
     }
 
     /// Monitors for one run.
@@ -99,10 +156,13 @@ impl Properties {
         &self,
         predicate: &Expr,
         votes: &[Votes],
+        glance: Glance,
         state_of: impl Fn(AgentId) -> Option<&'a MachineState>,
     ) -> Truth {
         predicate.truth(&|place| match place {
             Place::Field(_, poll) => self.polls[poll].result(votes[poll]),
+            Place::Did(agent, what) => glance.happenings.contains(&(agent, what)).into(),
+            Place::Time => Value::Decimal(Decimal { billionths: glance.now_ns.try_into().unwrap_or(i64::MAX) }),
             other => read(&self.system, &state_of, other),
         })
     }
@@ -117,7 +177,7 @@ fn with_polls(predicate: &Expr, polls: &mut Vec<Poll>) -> Expr {
         Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_), agent) => {
             agent[0] == Expr::Read(Place::Member(family.first))
         }
-        other => !matches!(other, Expr::Apply(Operator::Quantify(..), _)),
+        other => !matches!(other, Expr::Apply(Operator::Quantify(..) | Operator::Did(_), _) | Expr::Read(Place::Time)),
     };
     if !operands[0].parts().all(is_local) {
         return predicate.clone();
@@ -163,8 +223,8 @@ impl Monitors {
             };
             match moment {
                 Moment::Start => poll.family.iter().for_each(ask),
-                Moment::Step(moved) => moved.iter().for_each(|&agent| ask(agent)),
-                Moment::End(_) => {}
+                Moment::Step(moved, _) => moved.iter().for_each(|&agent| ask(agent)),
+                Moment::Later | Moment::End(_) => {}
             }
         }
     }
@@ -180,24 +240,35 @@ impl Watch<Machine> for Monitors {
     ) -> bool {
         self.poll(moment, state_of);
         let Self { all, monitors, votes, now_ns, is_alarmed, last, .. } = self;
-        let passed_ns = nanoseconds(now) - std::mem::replace(now_ns, nanoseconds(now));
-        let truth = |predicate: &Expr| all.truth(predicate, votes, state_of);
-        let actor = if let Moment::Step([actor, ..]) = moment { Some(*actor) } else { None };
-        if !*is_alarmed && all.alarm.as_ref().is_some_and(|alarm| truth(alarm) == Truth::True) {
+        // A run that ends by itself repeats its last state for ever.
+        let lasts = matches!(moment, Moment::End(Ending::Quiet | Ending::Escalated));
+        let since_ns = std::mem::replace(
+            now_ns,
+            nanoseconds(now).max(all.instants_ns.last().copied().filter(|_| lasts).unwrap_or(0)),
+        );
+        let (actor, happenings) = match moment {
+            Moment::Step([actor, ..], happenings) => {
+                (Some(*actor), if all.happenings.is_empty() { &[] } else { happenings })
+            }
+            _ => (None, &[][..]),
+        };
+        let glances = || all.glances(since_ns, *now_ns - since_ns, happenings);
+        let truth = |glance, predicate: &Expr| all.truth(predicate, votes, glance, state_of);
+        if !*is_alarmed && all.alarm.as_ref().is_some_and(|alarm| glances().any(|it| truth(it, alarm) == Truth::True)) {
             *is_alarmed = true;
             seen.push((actor.unwrap_or(AgentId(0)), Observation::Alarm));
         }
         let mut goes_on = true;
         let mut consult = |at: usize| {
             let (Some(monitor), property) = (&mut monitors[at], &all.properties[at]) else { return };
-            monitor.wait(property, passed_ns);
-            let observation: fn(_) -> _ = match (monitor.observe(property, truth), moment) {
+            let sign = glances().find_map(|glance| {
+                monitor.wait(property, glance.passed_ns);
+                monitor.observe(property, |predicate| truth(glance, predicate))
+            });
+            let observation: fn(_) -> _ = match (sign, moment) {
                 (Some(Sign::Witnessed), _) => Observation::Witnessed,
                 (Some(Sign::Violated), _) => Observation::Violated,
-                // A run that ends by itself repeats its last state for ever.
-                (None, Moment::End(Ending::Quiet | Ending::Escalated)) if monitor.is_owed(property) => {
-                    Observation::Violated
-                }
+                (None, Moment::End(_)) if monitor.is_owed(property) && lasts => Observation::Violated,
                 (None, Moment::End(_)) if monitor.is_owed(property) => Observation::Open,
                 (None, _) => return,
             };
@@ -205,9 +276,10 @@ impl Watch<Machine> for Monitors {
             (monitors[at], goes_on) = (None, goes_on && *last != Some(at));
         };
         match moment {
-            Moment::Step([only]) => {
+            Moment::Step([only], _) => {
                 all.concerned[all.system.schema.outline_of(*only)].iter().for_each(|&at| consult(at))
             }
+            Moment::Later => all.timed.iter().for_each(|&at| consult(at)),
             _ => (0..all.properties.len()).for_each(consult),
         }
         goes_on

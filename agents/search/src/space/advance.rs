@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use defeater_behaviours::{Machine, MachineState};
 use defeater_capture::{AgentId, Conversation, DecisionId, Ending, KindId, Meddler, Message, Operation, Value};
-use defeater_runtime::{Behaviour, Command, Directory, Launch, Medium, Move, System, Told, nanoseconds};
+use defeater_runtime::{Behaviour, Command, Directory, Happening, Launch, Medium, Move, System, Told, nanoseconds};
 use smallvec::SmallVec;
 
 use super::moves::Opening;
@@ -13,7 +13,7 @@ use super::odometer::Odometer;
 use super::reaction::{Context, Deed, Outcome, Outcomes, Prompt};
 use super::snapshot::{Letter, Timer};
 use super::tables::{Alarm, Post, Surroundings};
-use super::{Edge, Inexact, Snapshot, Space, Tape};
+use super::{Duty, Edge, Inexact, Snapshot, Space, Tape};
 
 /// A step opens fewer conversations than this. Each is given a run of numbers that nothing else holds.
 const CONVERSATIONS_PER_STEP: u64 = 1024;
@@ -26,7 +26,8 @@ pub struct Advance<'s, 'a> {
     /// The intruder's operations before this move.
     spent: u32,
     has_spent: bool,
-    edge: Edge,
+    pub edge: Edge,
+    happenings: Vec<(AgentId, Happening)>,
     /// The surroundings, once this move has changed them.
     changed: Option<Box<Surroundings>>,
     /// The letter that is being given up, whose blanks go back to its sender with it.
@@ -50,6 +51,7 @@ impl<'s, 'a> Advance<'s, 'a> {
             spent,
             has_spent: false,
             edge: Edge::default(),
+            happenings: Vec::new(),
             changed: None,
             returning: None,
         }
@@ -68,6 +70,18 @@ impl<'s, 'a> Advance<'s, 'a> {
 
     #[inline]
     pub fn make(mut self, opening: &Opening) -> Edge {
+        let last_ns = self.space.watched.instants_ns.last().copied().unwrap_or(0);
+        (self.at.clock_ns, self.at.passed_ns, self.at.happened) =
+            (last_ns.min(self.at.clock_ns + self.at.passed_ns), 0, 0);
+        self.edge.duty = match *opening {
+            Opening::Letter(agent, ..) | Opening::News(agent) | Opening::Own(agent, _) | Opening::Timer(agent, ..) => {
+                Duty::Chore(agent)
+            }
+            Opening::Wait(_) => Duty::Wait,
+            Opening::Release(_) => Duty::Release,
+            Opening::Occur(event) => Duty::Occur(event),
+            Opening::Replay(..) | Opening::Forge(..) => Duty::None,
+        };
         match *opening {
             Opening::Own(agent, reaction) => self.step(agent, reaction, None, None),
             Opening::Timer(agent, reaction, position) => {
@@ -89,6 +103,9 @@ impl<'s, 'a> Advance<'s, 'a> {
     fn finish(mut self) -> Edge {
         if let Some(changed) = self.changed.take() {
             self.at.surroundings = self.space.intern_surroundings(*changed);
+        }
+        if !self.happenings.is_empty() {
+            self.at.happened = self.space.tables.happenings.insert_full(std::mem::take(&mut self.happenings)).0 as u32;
         }
         if self.has_spent {
             self.forget_what_cannot_be_replayed();
@@ -151,13 +168,20 @@ impl<'s, 'a> Advance<'s, 'a> {
     #[inline]
     fn step(&mut self, agent: AgentId, reaction: u32, news: Option<Told>, taken: Option<Letter>) {
         let (outcomes, opened) = match &self.space.reactions.all[reaction as usize].plain {
-            Some(plain) => (plain.clone(), 0),
-            None => self.outcomes(agent, reaction, news),
+            Some(plain) if self.space.forced.is_none() => (plain.clone(), 0),
+            _ => self.outcomes(agent, reaction, news),
         };
         outcomes.sampled.iter().for_each(|sampled| self.note_inexact(sampled.clone()));
         let Some(outcome) = self.choose_among(&outcomes.all) else { return };
         self.at.locals[agent.index()] = outcome.local;
         self.edge.fired = self.edge.fired.or(outcome.fired.map(|default| (agent, default)));
+        if let Duty::Chore(_) = self.edge.duty {
+            let (offer, sender) = (outcome.turn.stimulus.offer, taken.map(|letter| letter.from));
+            (self.edge.duty, self.edge.makes_use) =
+                (Duty::Step { agent, offer, fired: outcome.fired, sender }, outcome.makes_use);
+        }
+        self.edge.trouble = self.edge.trouble.or(outcome.trouble.map(|trouble| (agent, trouble)));
+        outcome.happenings.iter().for_each(|&what| self.happenings.push((agent, what)));
         for (fact, value) in &outcome.facts {
             self.change().world.settle(agent, *fact, value);
         }
@@ -240,15 +264,12 @@ impl<'s, 'a> Advance<'s, 'a> {
 
     /// As in a container, the script, the leases and the messages that are due all come before any step.
     fn wait(&mut self, time_ns: u64) {
-        let Snapshot { timers, letters, underway, held, monitors, .. } = &mut *self.at;
+        let Snapshot { timers, letters, underway, held, passed_ns, .. } = &mut *self.at;
         timers.iter_mut().for_each(|timer| timer.left_ns -= time_ns);
         underway.iter_mut().for_each(|(left_ns, _)| *left_ns -= time_ns);
         let all_letters = letters.iter_mut().chain(held).chain(underway.iter_mut().map(|(_, letter)| letter));
         all_letters.for_each(|letter| letter.life_ns = letter.life_ns.saturating_sub(time_ns));
-        monitors
-            .iter_mut()
-            .zip(&self.space.watched.properties)
-            .for_each(|(monitor, property)| monitor.wait(property, time_ns));
+        *passed_ns = if self.space.watched.is_timed() { time_ns } else { 0 };
         self.tape.iter_mut().for_each(|tape| tape.now_ns += time_ns);
 
         let alarms = &self.space.tables.alarms;
@@ -279,6 +300,7 @@ impl<'s, 'a> Advance<'s, 'a> {
             self.change().script += 1;
             match command.clone() {
                 Command::Send(message) => self.announce(message),
+                Command::Tell(agent, _) if self.space.is_cut(agent) => {}
                 Command::Tell(agent, told) => {
                     let state = self.space.tables.state(self.at.locals[agent.index()]).clone();
                     self.change().world.tell(system, agent, &state, told);

@@ -6,39 +6,44 @@
 //! makes it happen, once for each way in which its choices can go.
 
 mod advance;
+mod edge;
 mod growth;
 mod moves;
+mod observing;
 mod odometer;
 mod powers;
 mod reaction;
 mod snapshot;
+mod symmetry;
 mod tables;
 mod tape;
 mod wire;
 
 use std::ops::ControlFlow;
 
-use defeater_behaviours::expr::{Expr, Truth};
+use defeater_behaviours::expr::Expr;
 use defeater_behaviours::{CheckedProperty, Machine, Program};
-use defeater_capture::{AgentId, BeliefId, DefaultId, KindId, Members, Text, Value};
-use defeater_runtime::{Behaviour, System};
+use defeater_capture::{AgentId, BeliefId, BeliefKind, KindId, Members, Text, Value};
+use defeater_runtime::{Behaviour, System, Turn};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
+pub use edge::{Duty, Edge, Trouble};
 pub use growth::Growth;
 pub use powers::{Power, Reach};
 pub use snapshot::Snapshot;
-pub use tape::Tape;
+pub use tape::{Tape, Trail};
 
 use crate::flow::Flows;
 use crate::property::{Monitor, Properties};
+use crate::slice::Slice;
 use crate::values::Vocabulary;
 use advance::Advance;
 use moves::Opening;
 use odometer::Odometer;
 use reaction::Reactions;
+use symmetry::{Symmetry, symmetric_families};
 use tables::Tables;
 
 /// What a search allows, and what it watches.
@@ -46,6 +51,12 @@ use tables::Tables;
 pub struct Rules {
     /// The properties, by position.
     pub properties: Vec<usize>,
+    /// More properties, which get no monitors in the states. Their predicates are given by [`Space::views`].
+    pub viewed: Vec<usize>,
+    pub slice: Slice,
+    pub keeps_every_var: bool,
+    pub sees_conflicts: bool,
+    pub uses_symmetry: bool,
     pub has_faults: bool,
     /// Whether there is an intruder, and an alarm to watch.
     pub has_intruder: bool,
@@ -62,14 +73,6 @@ pub enum Inexact {
     Latency(AgentId, AgentId),
 }
 
-/// What happens in one move.
-#[derive(Clone, Default)]
-pub struct Edge {
-    /// How many of the intruder's operations it takes.
-    pub operations: u32,
-    pub fired: Option<(AgentId, DefaultId)>,
-}
-
 pub struct Space<'a> {
     pub system: &'a System<Machine>,
     pub powers: Vec<Power>,
@@ -78,7 +81,13 @@ pub struct Space<'a> {
     pub inexact: IndexSet<Inexact>,
     /// Nothing has been sampled in a run with fewer of the intruder's operations than this.
     pub exact_below: u32,
+    /// A step that is taken as it is given, in place of all that its decision could be told.
+    pub forced: Option<Turn>,
     watched: Properties,
+    /// How many of those have monitors.
+    monitored: usize,
+    slice: Slice,
+    symmetry: Symmetry,
     budget: u32,
     has_faults: bool,
     flows: Flows<'a>,
@@ -97,20 +106,39 @@ pub struct Space<'a> {
 
 impl<'a> Space<'a> {
     pub fn new(program: &'a Program, rules: Rules) -> Self {
-        let (system, properties) = (&*program.system, rules.properties.iter().map(|&at| &program.properties[at]));
+        let (system, properties) =
+            (&*program.system, rules.properties.iter().chain(&rules.viewed).map(|&at| &program.properties[at]));
         let alarm = program.intruder.alarm.as_ref().filter(|_| rules.has_intruder);
         let predicates = || properties.clone().flat_map(CheckedProperty::predicates).chain(alarm);
-        let flows = Flows::new(system, predicates());
+        let flows = Flows::within(system, predicates(), rules.slice.clone(), rules.sees_conflicts);
+        let kept = |role: usize| {
+            let (beliefs, mut kept) = (&system.schema.outlines[role].beliefs, flows.kept(role));
+            (0..beliefs.len())
+                .filter(|&it| rules.keeps_every_var && !beliefs[it].kind.is_told())
+                .for_each(|it| kept.grow_and_insert(it));
+            kept
+        };
+        let mut symmetry = Symmetry::default();
+        if rules.uses_symmetry {
+            symmetry.families = symmetric_families(system, predicates());
+            symmetry
+                .families
+                .retain(|family| !rules.slice.agents.contains(&system.schema.outline_of(AgentId(family.first))));
+        }
         let mut space = Self {
             system,
             powers: powers::list(program, &rules),
             closed: FixedBitSet::new(),
             inexact: IndexSet::new(),
             exact_below: u32::MAX,
+            forced: None,
             watched: Properties::new(program, properties.clone(), alarm),
             budget: if rules.has_intruder { program.intruder.budget } else { 0 },
             has_faults: rules.has_faults,
-            kept: (0..system.behaviours.len()).map(|role| flows.kept(role)).collect(),
+            kept: (0..system.behaviours.len()).map(kept).collect(),
+            monitored: rules.properties.len(),
+            slice: rules.slice.clone(),
+            symmetry,
             flows,
             scripted: system.script.iter().flatten().flat_map(|(_, command)| command.told()).collect(),
             vocabulary: vocabulary(system, predicates()),
@@ -119,7 +147,9 @@ impl<'a> Space<'a> {
             reactions: Reactions::default(),
             spare: Default::default(),
         };
-        space.intern_surroundings(Default::default());
+        space.intern_surroundings(tables::Surroundings { occurred: rules.slice.events, ..Default::default() });
+        space.tables.happenings.insert(Default::default());
+        space.tables.entered.resize(system.behaviours.len(), FixedBitSet::new());
         space
     }
 
@@ -129,32 +159,10 @@ impl<'a> Space<'a> {
         let system = self.system;
         let initial = |agent| self.intern_local(agent, system.behaviour(agent).initial());
         let locals = system.schema.agent_ids().map(initial).collect();
-        let mut snapshot = Snapshot {
-            locals,
-            monitors: vec![Monitor::default(); self.watched.properties.len()],
-            ..Snapshot::default()
-        };
+        let mut snapshot =
+            Snapshot { locals, monitors: vec![Monitor::default(); self.monitored], ..Snapshot::default() };
         Advance::new(self, &mut snapshot, &mut Odometer::default(), 0, tape).begin();
         snapshot
-    }
-
-    /// Shows a state to its monitors, which leave what they have to say in its `signs`.
-    pub fn observe(&self, snapshot: &mut Snapshot) {
-        let Snapshot { locals, monitors, signs, is_alarmed, .. } = snapshot;
-        let count = |(number, poll): (usize, &crate::property::Poll)| {
-            poll.family.iter().fold([0; 4], |mut votes, member| {
-                votes[self.tables.local(locals[member.index()]).ballots[number] as usize] += 1;
-                votes
-            })
-        };
-        let votes: SmallVec<[_; 4]> = self.watched.polls.iter().enumerate().map(count).collect();
-        let state_of = |agent: AgentId| Some(self.tables.state(*locals.get(agent.index())?));
-        let truth = |predicate: &Expr| self.watched.truth(predicate, &votes, state_of);
-        *is_alarmed = *is_alarmed || self.watched.alarm.as_ref().is_some_and(|alarm| truth(alarm) == Truth::True);
-        signs.clear();
-        for (at, (monitor, property)) in monitors.iter_mut().zip(&self.watched.properties).enumerate() {
-            signs.extend(monitor.observe(property, truth).map(|sign| (at, sign)));
-        }
     }
 
     /// Gives `visit` every state that can follow `from`, at which the intruder has `spent` so much.
@@ -172,6 +180,7 @@ impl<'a> Space<'a> {
             loop {
                 next.copy(from);
                 let edge = Advance::new(self, &mut next, &mut odometer, spent, None).make(opening);
+                self.normalise(&mut next);
                 if visit(self, &next, &edge).is_break() {
                     next.copy(from);
                     odometer.rewind();
@@ -187,30 +196,71 @@ impl<'a> Space<'a> {
         ControlFlow::Continue(())
     }
 
-    /// Makes the first move that is `wanted`, and puts it on the tape.
-    pub fn follow(
-        &mut self,
-        at: &mut Snapshot,
-        spent: u32,
-        tape: &mut Tape,
-        mut wanted: impl FnMut(&Self, &Snapshot, &Edge) -> bool,
-    ) {
-        self.observe(at);
-        let pick = |space: &Self, next: &Snapshot, edge: &Edge| {
+    /// A trail that is at the start.
+    pub fn set_out(&mut self) -> Trail {
+        let mut reel = Tape::default();
+        let view = (!self.symmetry.families.is_empty()).then(|| self.system.schema.agent_ids().collect());
+        Trail { at: self.start(Some(&mut reel)), reel, view, spent: 0 }
+    }
+
+    /// Makes the first move that is `wanted`, if one is. That is shown states as a search has them.
+    pub fn follow(&mut self, trail: &mut Trail, mut wanted: impl FnMut(&Self, &Snapshot, &Edge) -> bool) -> Option<()> {
+        self.observe(&mut trail.at);
+        self.symmetry.view.clone_from(&trail.view);
+        let mut operations = 0;
+        let next = self.successors(&trail.at, trail.spent, Some(&mut trail.reel), |space, next, edge| {
+            operations = edge.operations;
             if wanted(space, next, edge) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        *at = self.successors(at, spent, Some(tape), pick).break_value().expect("the search has made this move before");
+        });
+        let made = next.break_value().map(|next| {
+            if let Some(renaming) = self.normalise(&mut next.clone()) {
+                trail.view.iter_mut().flatten().for_each(|agent| *agent = renaming[agent.index()]);
+            }
+            (trail.at, trail.spent) = (next, trail.spent + operations);
+        });
+        self.symmetry.view = None;
+        made
+    }
+
+    pub fn symmetric_families(&self) -> &[Members] {
+        &self.symmetry.families
+    }
+
+    fn is_cut(&self, agent: AgentId) -> bool {
+        !self.slice.agents.is_empty()
+            && agent.index() < self.system.schema.agents()
+            && self.slice.agents.contains(&self.system.schema.outline_of(agent))
+    }
+
+    /// The vars that are left out, each with its outline. Those of agents that are cut are not listed.
+    pub fn forgotten(&self) -> Vec<(usize, BeliefId)> {
+        let outlines =
+            self.system.schema.outlines.iter().enumerate().filter(|(role, _)| !self.slice.agents.contains(role));
+        let beliefs = outlines.flat_map(|(role, outline)| {
+            outline.beliefs.iter().enumerate().map(move |(at, info)| (role, at, info.kind))
+        });
+        beliefs
+            .filter(|&(role, at, kind)| kind == BeliefKind::Var && !self.kept[role].contains(at))
+            .map(|(role, at, _)| (role, at.into()))
+            .collect()
     }
 
     /// The vars, each with its outline, that are left out although they are added to and so might overflow.
     pub fn tallies(&self) -> Vec<(usize, BeliefId)> {
-        self.flows.tallies()
+        self.flows.tallies().into_iter().filter(|(role, var)| !self.kept[*role].contains(var.index())).collect()
     }
 
     /// Roughly the memory that its tables take.
     pub fn bytes(&self) -> u64 {
-        (self.tables.bytes + self.reactions.bytes) as u64
+        (self.tables.bytes + self.reactions.bytes + self.symmetry.bytes) as u64
     }
+}
+
+/// For each outline, the beliefs that a search for these properties would keep.
+pub fn beliefs_kept(program: &Program, properties: &[usize], slice: &Slice, sees_conflicts: bool) -> Vec<FixedBitSet> {
+    let predicates = properties.iter().flat_map(|&at| program.properties[at].predicates());
+    let flows = Flows::within(&program.system, predicates, slice.clone(), sees_conflicts);
+    (0..program.system.behaviours.len()).map(|role| flows.kept(role)).collect()
 }
 
 /// Text can only be compared for equality, so the texts that anything mentions and one more stand for all.

@@ -31,8 +31,12 @@ pub enum Opening {
 impl Space<'_> {
     pub(super) fn list_openings(&mut self, at: &Snapshot, spent: u32, openings: &mut Vec<Opening>) {
         openings.clear();
+        // Once nothing more can happen, time still passes for the predicates that look at it.
+        let last_ns =
+            self.watched.instants_ns.last().map_or(0, |last_ns| last_ns.saturating_sub(at.clock_ns + at.passed_ns));
+        let last_wait = (last_ns > 0).then_some(Opening::Wait(last_ns));
         if self.tables.surroundings[at.surroundings as usize].is_aborted {
-            return;
+            return openings.extend(last_wait);
         }
         self.list_steps(at, openings);
         if openings.is_empty() {
@@ -51,6 +55,7 @@ impl Space<'_> {
                 || (at.held[held].post, at.held[held].life_ns) != (at.held[held - 1].post, at.held[held - 1].life_ns)
         };
         openings.extend((0..at.held.len()).filter(is_first_of_its_kind).map(Opening::Release));
+        openings.extend(last_wait.filter(|_| openings.is_empty()));
         for (power, number) in self.powers.iter().zip(0..).filter(|(_, number)| self.affords(*number, at.faults, spent))
         {
             match power.operation {

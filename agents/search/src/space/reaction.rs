@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use defeater_behaviours::MachineState;
 use defeater_behaviours::expr::{Expr, Place};
-use defeater_capture::{AgentId, BeliefId, BeliefKind, DefaultId, Offer, Operation, Value};
-use defeater_runtime::{Behaviour, Effect, Lies, Output, Stimulus, Told, Turn, nanoseconds};
+use defeater_capture::{AgentId, BeliefId, BeliefKind, DefaultId, EventKind, Offer, Operation, Value};
+use defeater_runtime::{Behaviour, Effect, Happening, Lies, Output, Stimulus, Told, Turn, nanoseconds};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::tables::{Alarm, Post};
-use super::{Inexact, Space};
+use super::{Inexact, Space, Trouble};
 use crate::flow::{Holder, Use};
 use crate::values::{Blank, Filler};
 
@@ -57,6 +57,10 @@ pub struct Outcome {
     /// How many conversations it opens.
     pub opens: u64,
     pub turn: Turn,
+    pub makes_use: bool,
+    pub trouble: Option<Trouble>,
+    /// Those that are watched for.
+    pub happenings: SmallVec<[Happening; 1]>,
 }
 
 /// Those that take fewer operations come first.
@@ -110,6 +114,15 @@ impl Space<'_> {
 
     /// Without a `context`, the reaction is one that never has any.
     pub(super) fn outcomes(&mut self, agent: AgentId, reaction: u32, context: Option<Context>) -> Rc<Outcomes> {
+        let Reaction { local, prompt, offer, .. } = self.reactions.all[reaction as usize];
+        if let Some(mut turn) = self.forced.clone().filter(|turn| (turn.agent, turn.stimulus.offer) == (agent, offer)) {
+            let (context, mut before) = (context.unwrap_or_default(), self.tables.state(local).clone());
+            before.renumber_conversations(context.opened);
+            if let (Prompt::Post(post), Some(message)) = (prompt, &mut turn.stimulus.message) {
+                message.conversation = self.tables.message(post).conversation;
+            }
+            return Rc::new(Outcomes { all: vec![self.outcome(&before, turn, &context).0], sampled: None });
+        }
         let key = context.map(|context| (reaction, context));
         if let Some(known) = key.as_ref().and_then(|key| self.reactions.in_context.get(key)) {
             return known.clone();
@@ -144,41 +157,33 @@ impl Space<'_> {
             }
             outcomes.sampled = outcomes.sampled.or(sampled);
             let powers: SmallVec<_> = lies.iter().filter_map(|&(input, power)| Some((power?, input))).collect();
+            // A lie that only does what the truth could have done is wasted, unless it lasts.
+            let lasts = powers
+                .iter()
+                .any(|&(power, _): &(u16, _)| self.powers[usize::from(power)].operation == Operation::Hijack);
             for mut turn in turns {
-                let is_new_fact = |(belief, _): &&(BeliefId, Value)| {
-                    let role = self.system.schema.outline_of(agent);
-                    machine.outline[*belief].kind == BeliefKind::Fact
-                        && self.kept[role].contains(belief.index())
-                        && context.settled.iter().all(|(settled, _)| settled != belief)
-                };
-                let facts: Told = turn.stimulus.told.iter().filter(is_new_fact).cloned().collect();
                 loop {
-                    let (mut after, mut output) = (before.clone(), Output::default());
-                    machine.step(agent, &mut after, &turn.stimulus, &mut output);
-                    let opens = after.renumber_conversations(0) - context.opened;
-                    let (local, (deeds, others)) = (self.intern_local(agent, after), self.deeds(agent, output.effects));
-                    let key = |powers: &SmallVec<[_; 1]>| {
-                        (local, deeds.clone(), format!("{others:?}"), output.fired, facts.clone(), powers.clone())
-                    };
-                    // A lie that only does what the truth could have done is wasted, unless it lasts.
-                    let lasts = powers
-                        .iter()
-                        .any(|&(power, _): &(u16, _)| self.powers[usize::from(power)].operation == Operation::Hijack);
-                    if (lasts || !seen.contains(&key(&SmallVec::new()))) && seen.insert(key(&powers)) {
-                        let (facts, powers, turn) = (facts.clone(), powers.clone(), turn.clone());
-                        outcomes.all.push(Outcome {
-                            local,
-                            deeds,
-                            others,
-                            fired: output.fired,
-                            facts,
+                    let (outcome, choices) = self.outcome(&before, turn.clone(), context);
+                    let Outcome { local, deeds, others, fired, facts, trouble, happenings, .. } = &outcome;
+                    let key = |powers| {
+                        (
+                            *local,
+                            deeds.clone(),
+                            format!("{others:?}"),
+                            *fired,
+                            facts.clone(),
+                            *trouble,
+                            happenings.clone(),
                             powers,
-                            opens,
-                            turn,
-                        });
+                        )
+                    };
+                    if (lasts || powers.is_empty() || !seen.contains(&key(SmallVec::new())))
+                        && seen.insert(key(powers.clone()))
+                    {
+                        outcomes.all.push(Outcome { powers: powers.clone(), ..outcome });
                     }
                     turn.stimulus.pick += 1;
-                    if turn.stimulus.pick >= output.choices {
+                    if turn.stimulus.pick >= choices {
                         break;
                     }
                 }
@@ -186,6 +191,52 @@ impl Space<'_> {
         }
         outcomes.all.shrink_to_fit();
         outcomes
+    }
+
+    /// What comes of one turn, and how many ways its free choice could have gone.
+    fn outcome(&mut self, before: &MachineState, turn: Turn, context: &Context) -> (Outcome, u32) {
+        let (agent, role) = (turn.agent, self.system.schema.outline_of(turn.agent));
+        let (machine, mut after, mut output) = (self.system.behaviour(agent), before.clone(), Output::default());
+        machine.step(agent, &mut after, &turn.stimulus, &mut output);
+        let is_new_fact = |(belief, _): &&(BeliefId, Value)| {
+            machine.outline[*belief].kind == BeliefKind::Fact
+                && self.kept[role].contains(belief.index())
+                && context.settled.iter().all(|(settled, _)| settled != belief)
+        };
+        let facts = turn.stimulus.told.iter().filter(is_new_fact).cloned().collect();
+        let taken = turn.stimulus.message.as_ref().map(|message| Happening::Occurred(message.kind));
+        let all = taken.into_iter().chain(output.events.iter().filter_map(Happening::of));
+        let happenings = all.filter(|what| self.watched.happenings.binary_search(what).is_ok()).collect();
+        let mut trouble = output.effects.iter().any(|it| matches!(it, Effect::Overrun)).then_some(Trouble::Overrun);
+        for event in &output.events {
+            match *event {
+                EventKind::Entered(at) => self.tables.entered[role].grow_and_insert(at.state.index()),
+                EventKind::Conflicted(fired, rival) => trouble = trouble.or(Some(Trouble::Conflict(fired, rival))),
+                _ => {}
+            }
+        }
+        let deciding = machine.outline[turn.stimulus.offer.decision].state;
+        let trouble = trouble.or((after.has_failed() && !before.has_failed()).then_some(Trouble::Failure(deciding)));
+        let (opens, Output { fired, choices, .. }, makes_use) =
+            (after.renumber_conversations(0) - context.opened, &output, output.made_use());
+        let (fired, choices) = (*fired, *choices);
+        let (local, (deeds, others)) = (self.intern_local(agent, after), self.deeds(agent, output.effects));
+        (
+            Outcome {
+                local,
+                deeds,
+                others,
+                fired,
+                facts,
+                powers: SmallVec::new(),
+                opens,
+                turn,
+                makes_use,
+                trouble,
+                happenings,
+            },
+            choices,
+        )
     }
 
     /// Each set of inputs that could be lied about at a decision, the smallest first.

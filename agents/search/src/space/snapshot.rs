@@ -1,5 +1,6 @@
 //! One state of a whole system, and its packed form. All times in it count from now.
 
+use defeater_behaviours::expr::Expr;
 use defeater_behaviours::{CheckedProperty, Machine, Verb};
 use defeater_capture::{AgentId, Trigger};
 use defeater_runtime::{DirectoryAction, System, nanoseconds};
@@ -26,7 +27,7 @@ pub struct Timer {
     pub left_ns: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Snapshot {
     /// Each agent's state.
     pub(super) locals: Vec<u32>,
@@ -43,6 +44,11 @@ pub struct Snapshot {
     pub(super) surroundings: u32,
     /// How many faults the network has had.
     pub(super) faults: u32,
+    /// What happened in the move that led here, as far as that is watched for.
+    pub(super) happened: u32,
+    /// The time before that move, up to the last instant that any predicate names; and what passed in it, if that matters.
+    pub(super) clock_ns: u64,
+    pub(super) passed_ns: u64,
     pub(super) monitors: Vec<Monitor>,
     /// Whether the alarm has ever been true.
     pub is_alarmed: bool,
@@ -68,11 +74,13 @@ impl Snapshot {
         copy(&mut self.recorded, &other.recorded);
         copy(&mut self.monitors, &other.monitors);
         (self.surroundings, self.faults, self.is_alarmed) = (other.surroundings, other.faults, other.is_alarmed);
+        (self.happened, self.clock_ns, self.passed_ns) = (other.happened, other.clock_ns, other.passed_ns);
     }
 }
 
 /// The greatest common divisor of every duration in a system. Nothing happens between its multiples.
-pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'a CheckedProperty>) -> u64 {
+pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'a CheckedProperty> + Clone) -> u64 {
+    let instants = properties.clone().flat_map(CheckedProperty::predicates).flat_map(Expr::instants);
     let decisions = system.schema.outlines.iter().flat_map(|outline| &outline.decisions);
     let timers = decisions.filter_map(|decision| {
         if let Trigger::Timer(after) | Trigger::Expiry(after) = decision.trigger { Some(after) } else { None }
@@ -89,7 +97,7 @@ pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'
     fn divisor(one: u64, other: u64) -> u64 {
         if other == 0 { one } else { divisor(other, one % other) }
     }
-    all.chain(of_actions).fold(0, divisor).max(1)
+    all.chain(of_actions).chain(instants).fold(0, divisor).max(1)
 }
 
 /// Appends a number in groups of seven bits, lowest first.
@@ -154,7 +162,7 @@ impl Space<'_> {
         put(bytes, u64::from(snapshot.faults) << 1 | u64::from(snapshot.is_alarmed));
         for (monitor, property) in snapshot.monitors.iter().zip(&self.watched.properties) {
             put(bytes, monitor.code(property));
-            property.within.inspect(|_| put(bytes, ticks(monitor.left_ns)));
+            property.within.inspect(|_| put(bytes, monitor.left_ns));
         }
         put(bytes, snapshot.surroundings);
         put(bytes, snapshot.recorded.len() as u64);
@@ -166,6 +174,7 @@ impl Space<'_> {
             put(bytes, ticks(*left_ns));
             letter(bytes, underway);
         }
+        [snapshot.happened.into(), snapshot.clock_ns, snapshot.passed_ns].into_iter().for_each(|it| put(bytes, it));
         bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
     }
 
@@ -187,11 +196,13 @@ impl Space<'_> {
         let faults_and_alarm = numbers.next();
         (snapshot.faults, snapshot.is_alarmed) = ((faults_and_alarm >> 1) as u32, faults_and_alarm & 1 == 1);
         for (monitor, property) in snapshot.monitors.iter_mut().zip(&self.watched.properties) {
-            *monitor = Monitor::from_code(numbers.next(), property.within.map_or(0, |_| numbers.next() * self.tick_ns));
+            *monitor = Monitor::from_code(numbers.next(), property.within.map_or(0, |_| numbers.next()));
         }
         snapshot.surroundings = numbers.next() as u32;
         numbers.list(&mut snapshot.recorded, |numbers| numbers.next() as u32);
         numbers.list(&mut snapshot.held, letter);
         numbers.list(&mut snapshot.underway, |numbers| (numbers.next() * self.tick_ns, letter(numbers)));
+        (snapshot.happened, snapshot.clock_ns, snapshot.passed_ns) =
+            (numbers.next() as u32, numbers.next(), numbers.next());
     }
 }

@@ -3,7 +3,7 @@
 use defeater_behaviours::MachineState;
 use defeater_behaviours::expr::Truth;
 use defeater_capture::{AgentId, BeliefId, Conversation, KindId, Message, Offer, Operation, Value};
-use defeater_runtime::{Behaviour, Directory, World};
+use defeater_runtime::{Behaviour, Directory, Happening, World};
 use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
@@ -18,6 +18,8 @@ const ENTRY_BYTES: usize = 64;
 pub struct Local {
     pub pending: Option<Offer>,
     pub has_ended: bool,
+    /// Whether the agent is cut from the search, and so takes no step and keeps no message.
+    pub is_cut: bool,
     pub conversations: SmallVec<[Conversation; 1]>,
     /// What it makes of each poll's condition.
     pub ballots: SmallVec<[Truth; 8]>,
@@ -69,6 +71,9 @@ pub struct Tables {
     pub posts: IndexMap<Post, Route, FxBuildHasher>,
     pub alarms: IndexSet<Alarm, FxBuildHasher>,
     pub surroundings: IndexSet<Surroundings, FxBuildHasher>,
+    /// What has happened in one move, of all that is watched for. The first is nothing.
+    pub happenings: IndexSet<Vec<(AgentId, Happening)>, FxBuildHasher>,
+    pub entered: Vec<FixedBitSet>,
     pub bytes: usize,
 }
 
@@ -101,7 +106,7 @@ impl Tables {
 impl Space<'_> {
     pub(super) fn intern_local(&mut self, agent: AgentId, mut state: MachineState) -> u32 {
         let (role, system) = (self.system.schema.outline_of(agent), self.system);
-        let machine = &system.behaviours[role];
+        let (machine, is_cut) = (&system.behaviours[role], self.is_cut(agent));
         machine.forget_all_but(&mut state, &self.kept[role]);
         state.renumber_conversations(0);
         let entry = self.tables.locals.entry((agent, state));
@@ -112,7 +117,8 @@ impl Space<'_> {
                 poll.family.position(agent).map_or(Truth::Unknown, |_| poll.ask(system, agent, Some(state)))
             };
             Local {
-                pending: machine.pending(state),
+                pending: machine.pending(state).filter(|_| !is_cut),
+                is_cut,
                 has_ended: machine.has_ended(state),
                 conversations: machine.conversations(state).collect(),
                 ballots: self.watched.polls.iter().map(ballot).collect(),
@@ -122,7 +128,7 @@ impl Space<'_> {
     }
 
     pub(super) fn intern_post(&mut self, post: Post) -> u32 {
-        let entry = self.tables.posts.entry(post);
+        let (is_cut, entry) = (self.is_cut(post.message.to), self.tables.posts.entry(post));
         let number = entry.index() as u32;
         entry.or_insert_with_key(|Post { message, .. }| {
             self.tables.bytes +=
@@ -135,7 +141,7 @@ impl Space<'_> {
             let (powers, network) = (acting.map(|(_, at)| at).collect::<SmallVec<_>>(), &self.system.network);
             let is_lossy = self.has_faults && network.loss_per_billion(message) > 0;
             Route {
-                is_plain: powers.is_empty() && !is_lossy && network.latency(message)[1].is_zero(),
+                is_plain: is_cut || (powers.is_empty() && !is_lossy && network.latency(message)[1].is_zero()),
                 powers,
                 is_lossy,
             }

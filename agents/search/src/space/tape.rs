@@ -9,11 +9,23 @@ use defeater_runtime::{Act, Fate, Move, Passage, Passages, Plot, System};
 use rustc_hash::FxHashMap;
 
 use super::reaction::{Deed, Outcome};
-use super::snapshot::Letter;
+use super::snapshot::{Letter, Snapshot};
+use super::symmetry::Renaming;
 use super::tables::Tables;
 use crate::values::Vocabulary;
 
-#[derive(Default)]
+/// A run that is being followed through a space.
+#[derive(Clone)]
+pub struct Trail {
+    pub reel: Tape,
+    pub(super) at: Snapshot,
+    /// What its agents are called in the states of the search, if symmetry is used.
+    pub(super) view: Option<Renaming>,
+    /// The intruder's operations so far.
+    pub(super) spent: u32,
+}
+
+#[derive(Clone, Default)]
 pub struct Tape {
     pub plot: Plot,
     pub now_ns: u64,
@@ -38,6 +50,10 @@ enum Origin {
 impl Tape {
     pub(super) fn push(&mut self, made: Move) {
         self.plot.moves.push((self.now_ns, made));
+    }
+
+    pub fn has_sent(&self, passage: Passage) -> bool {
+        passage.earlier < self.passages.peek(passage.from, passage.to).earlier
     }
 
     /// Gives a message that is sent its serial.

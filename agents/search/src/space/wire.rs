@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Inexact;
 use super::advance::Advance;
 use super::snapshot::Letter;
-use super::tables::Post;
+use super::tables::{Local, Post};
 use crate::flow::Holder;
 use crate::values::{Blank, Filler};
 
@@ -59,9 +59,11 @@ impl Advance<'_, '_> {
         if let (true, Err(at)) = (is_recorded, self.at.recorded.binary_search(&letter.post)) {
             self.at.recorded.insert(at, letter.post);
         }
-        let Some((power, field)) = self.odometer.choose(ways.len() + 1).checked_sub(1).map(|way| ways[way]) else {
-            return self.travel(letter, 1);
-        };
+        let is_cut_off = route.is_lossy
+            && self.space.system.network.loss_per_billion(self.space.tables.message(letter.post)) == 1_000_000_000;
+        let way = if is_cut_off { Some(0) } else { self.odometer.choose(ways.len() + 1).checked_sub(1) };
+        let Some((power, field)) = way.map(|way| ways[way]) else { return self.travel(letter, 1) };
+        self.edge.loses |= power.is_none() && !is_cut_off;
         let operation = power.map_or(Operation::Drop, |power| self.space.powers[usize::from(power)].operation);
         let by = power.map_or(Meddler::Network, |power| self.spend(power));
         let fate = match operation {
@@ -152,8 +154,10 @@ impl Advance<'_, '_> {
     #[inline]
     pub(super) fn deliver(&mut self, letter: Letter) {
         let Some(&local) = self.at.locals.get(letter.holder.index()) else { return };
-        if self.space.tables.local(local).has_ended {
-            return self.give_up(letter);
+        match self.space.tables.local(local) {
+            Local { is_cut: true, .. } => return,
+            Local { has_ended: true, .. } => return self.give_up(letter),
+            _ => {}
         }
         let at = self.at.letters.partition_point(|other| (other.holder, other.from) <= (letter.holder, letter.from));
         self.at.letters.insert(at, letter);

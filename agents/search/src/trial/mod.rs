@@ -6,8 +6,8 @@ mod survey;
 
 use std::sync::Arc;
 
-use defeater_behaviours::{Machine, Program};
-use defeater_capture::{Capture, Event, Meddler, MemorySink};
+use defeater_behaviours::{CheckedProperty, Machine, Program};
+use defeater_capture::{Capture, Event, Meddler, MemorySink, Observation};
 use defeater_runtime::{Act, Fate, Harness, Move, Outcome, Passage, Plot, RunOptions, System, simulate};
 
 pub use survey::{Liar, Sending, Survey};
@@ -74,6 +74,16 @@ pub struct Rehearsal {
     pub outcome: Outcome,
     /// All that happened.
     pub events: Vec<Event>,
+}
+
+impl Rehearsal {
+    /// Whether a property is violated or witnessed in it.
+    pub fn shows(&self, property: &CheckedProperty) -> bool {
+        let mut seen = self.outcome.sightings.iter().map(|sighting| &sighting.observation);
+        seen.any(
+            |seen| matches!(seen, Observation::Violated(name) | Observation::Witnessed(name) if *name == property.name),
+        )
+    }
 }
 
 impl Stage {

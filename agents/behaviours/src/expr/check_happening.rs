@@ -1,0 +1,69 @@
+//! Checks the parts of predicates that say what has just happened, and when.
+
+use std::time::Duration;
+
+use defeater_capture::{AgentId, Decimal, Members, Value};
+use defeater_runtime::{Happening, nanoseconds};
+
+use super::check::{Checker, Typed};
+use super::parse::{Form, Syntax};
+use super::sort::Sort;
+use super::{Expr, Operator, Place, Quantifier};
+use crate::diagnostic::{Site, Word};
+
+impl Checker<'_> {
+    /// A duration is its number of seconds.
+    pub(super) fn period(&mut self, period: Duration, site: Site) -> Typed {
+        if !self.names.has_clock() {
+            self.mistakes.add(
+                site,
+                "a duration means nothing here",
+                "only a property can compare one with `time`; an agent waits with `after`",
+            );
+            return None;
+        }
+        Some((Expr::Constant(Value::Decimal(Decimal { billionths: nanoseconds(period).cast_signed() })), Sort::Decimal))
+    }
+
+    /// `fired(name)`, `fired(agent.name)` or `fired(family[0].name)`, and the same for `occurred`.
+    pub(super) fn happening(&mut self, function: &Word, what: &Syntax) -> Typed {
+        let group = |word: &Word| self.names.group(&word.text).map(|group| group.members);
+        let (member, owner, name) = match &what.form {
+            Form::Member(agent, name) => {
+                self.agent(agent).map(|(agent, family)| (Some(agent), Some(family), name.clone()))?
+            }
+            Form::Name(path) => match path.split().and_then(|(owner, name)| Some((group(&owner)?, name))) {
+                Some((owner, name)) => (None, Some(owner), name),
+                None => (None, None, path.clone()),
+            },
+            Form::Literal(Value::Text(name)) => (None, None, Word { text: name.to_string(), site: what.site }),
+            _ => {
+                self.mistakes.add(
+                    what.site,
+                    format!("{function} takes a name"),
+                    format!("write `{}(agent.name)`", function.text),
+                );
+                return None;
+            }
+        };
+        let Some(doers) = self.names.happenings(function.text == "fired", owner, &name, self.mistakes) else {
+            self.mistakes.add(
+                function.site,
+                format!("only a property can say {function}"),
+                "set a var when it happens",
+            );
+            return None;
+        };
+        let did = |(agents, what): (Members, Happening)| {
+            let by = |agent: Expr| Expr::Apply(Operator::Did(what), [agent].into());
+            let each = || by(Expr::Read(Place::Member(agents.first)));
+            match &member {
+                Some(member) => by(member.clone()),
+                None if owner.is_some() && self.bound.contains(&agents) => each(),
+                None if agents.count == 1 => by(Expr::Constant(AgentId(agents.first).into())),
+                None => Expr::Apply(Operator::Quantify(Quantifier::Any, agents), [each()].into()),
+            }
+        };
+        (!doers.is_empty()).then(|| (Expr::Apply(Operator::Any, doers.into_iter().map(did).collect()), Sort::Bool))
+    }
+}
