@@ -25,6 +25,7 @@
 #[doc = include_str!("../docs/rust.md")]
 #[doc = include_str!("../docs/attacks.md")]
 #[doc = include_str!("../docs/rules.md")]
+#[doc = include_str!("../docs/verifying.md")]
 struct ExamplesInTheManual;
 
 mod accepted;

@@ -1,7 +1,5 @@
 //! The speed and size of live runs, beside JADE's.
 
-use std::path::Path;
-
 use defeater::{Runner, Scenario, Verdict};
 
 use crate::jade::{Jade, beside};
@@ -42,10 +40,10 @@ pub fn report(jade: &Jade) {
     for agents in [100_000, 1_000_000] {
         let file = folder.path().join("idle.toml");
         std::fs::write(&file, workloads::idle(agents).file).expect("it can be written");
-        println!("{agents} idle agents: {:.0} MB", measure::peak_megabytes("run", &file));
+        println!("{agents} idle agents: {:.0} MB", measure::peak_megabytes(&["run", &file.to_string_lossy()]));
     }
 
-    let ours = measure::command(21, "run", Path::new("scenarios/ping-pong.toml"));
+    let ours = measure::command(21, &["run", "scenarios/ping-pong.toml"]);
     print!("run ping-pong, whole process: {ours:.1?}");
     if jade.is_installed() {
         let (theirs, _) = measure::median(5, || jade.figures("boot", 1, 0));

@@ -1,7 +1,5 @@
 //! The speed of the test agent.
 
-use std::path::Path;
-
 use defeater::{Limits, Scenario};
 use defeater_tester::{Campaign, Plan};
 
@@ -20,7 +18,7 @@ fn chain(length: usize, ways: usize) -> String {
 
 pub fn report(jade: &Jade) {
     for name in ["door", "imminent-danger", "imminent-danger-sequence", "hot-room"] {
-        let time = measure::command(21, "test", Path::new(&format!("scenarios/{name}.toml")));
+        let time = measure::command(21, &["test", &format!("scenarios/{name}.toml")]);
         println!("test {name}, whole process: {time:.1?}");
     }
 
@@ -41,7 +39,8 @@ pub fn report(jade: &Jade) {
         let file = folder.path().join("chain.toml");
         std::fs::write(&file, chain(length, 2)).expect("it can be written");
         let (covered, total) = defeater::test(Scenario::load(&file)).coverage();
-        let (time, megabytes) = (measure::command(3, "test", &file), measure::peak_megabytes("test", &file));
+        let arguments = ["test", &file.to_string_lossy()];
+        let (time, megabytes) = (measure::command(3, &arguments), measure::peak_megabytes(&arguments));
         println!("{length} two-way decisions: {covered} of {total} transitions in {time:.2?} and {megabytes:.0} MB");
     }
 }

@@ -2,6 +2,7 @@
 
 mod stored;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -114,21 +115,21 @@ impl RulesReport {
         cases.check(&program, &bases, &contexts)?;
         let mut history = cases.history.as_deref().map(History::open).transpose()?;
         let errors = cases.errors.as_deref().map(ErrorFile::open).transpose()?;
-        let mut tested = Vec::new();
+        let mut spared = BTreeMap::<String, Vec<String>>::new();
         let examine = |(base, contexts): (&Base, Vec<Context>)| {
             let (graphs, order) = (Graphs::new(base), cases.order(base, &contexts));
-            let mut records =
-                history.as_ref().and_then(|history| history.bases.get(&base.name())).cloned().unwrap_or_default();
+            let key = format!("{}/{}", program.schema().name, base.name());
+            let mut records = history.as_ref().and_then(|history| history.bases.get(&key)).cloned().unwrap_or_default();
             let trial = Trial::run(base, &graphs, &order, &mut records);
-            history.iter_mut().for_each(|history| _ = history.bases.insert(base.name(), records.clone()));
-            let chosen = order.rules.unwrap_or_else(|| base.ranks().collect());
-            tested.extend(chosen.into_iter().map(|rank| (base.name(), base.info(rank).name.to_string())));
+            history.iter_mut().for_each(|history| _ = history.bases.insert(key.clone(), records.clone()));
+            let others = base.ranks().filter(|rank| order.rules.as_ref().is_some_and(|chosen| !chosen.contains(rank)));
+            spared.insert(base.name(), others.map(|rank| base.info(rank).name.to_string()).collect());
             Examined { warnings: Warnings::find(base, &graphs), contexts, graphs, trial, records }
         };
         let examined = bases.iter().zip(contexts).map(examine).collect();
         drop(bases);
         let report = Self { program, examined, accepted, has_history: history.is_some() };
-        errors.map_or(Ok(()), |errors| errors.save(&tested, report::rules::failing_cases(&report)))?;
+        errors.map_or(Ok(()), |errors| errors.save(&spared, report::rules::failing_cases(&report)))?;
         history.map_or(Ok(()), History::save)?;
         Ok(report)
     }
@@ -212,6 +213,16 @@ impl Cases {
     fn check(&self, program: &Program, bases: &[Base], contexts: &[Vec<Context>]) -> Result<(), Error> {
         if bases.is_empty() {
             return Err(Error::in_scenario(program, "no agent has `rules`", "`test` tests sequences and FSMs"));
+        }
+        if let [Some(history), Some(errors)] =
+            [&self.history, &self.errors].map(|path| std::path::absolute(path.as_ref()?).ok())
+            && history == errors
+        {
+            return Err(Error::in_file(
+                &history,
+                "one file cannot be both the history and the error file",
+                "give each a path of its own",
+            ));
         }
         if !(0.0..=1.0).contains(&self.seed_level) {
             return Err(Error::usage(

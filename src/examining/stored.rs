@@ -108,10 +108,13 @@ impl ErrorFile {
         Locked::open(path, "rule errors").map(|(file, failures)| Self(file, failures))
     }
 
-    /// Puts the cases that are `failing` in place of those of the rules that have been `tested`, each with its agent.
-    pub fn save(self, tested: &[(String, String)], failing: Vec<Value>) -> Result<(), Error> {
+    /// Puts the cases that are `failing` in place of the earlier ones of each agent that is named, but for those of its `spared` rules.
+    pub fn save(self, spared: &BTreeMap<String, Vec<String>>, failing: Vec<Value>) -> Result<(), Error> {
         let Self(file, Failures { mut cases }) = self;
-        cases.retain(|case| !tested.iter().any(|(agent, rule)| case["agent"] == *agent && case["rule"] == *rule));
+        let is_kept = |case: &Value| {
+            spared.get(case["agent"].as_str()?).map(|rules| rules.iter().any(|rule| case["rule"] == *rule))
+        };
+        cases.retain(|case| is_kept(case).unwrap_or(true));
         cases.extend(failing);
         file.save(Failures { cases })
     }

@@ -83,7 +83,7 @@ pub fn assumptions(program: &Program, tallies: &[(usize, BeliefId)]) -> Vec<Stri
         (
             is_told,
             format!(
-                "facts and inputs{} have any true value",
+                "facts and inputs{} have any true value when read, and wake no agent by changing",
                 if system.script.is_some() { " that it never tells" } else { "" }
             ),
         ),

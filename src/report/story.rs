@@ -9,7 +9,7 @@ use defeater_capture::{
 use defeater_tester::Run;
 
 use super::incident::Incident;
-use super::steps::{Step, assumption, gather, sentence};
+use super::steps::{Step, assumption, gather, sentence, start_chosen};
 use super::words;
 use crate::TestReport;
 
@@ -67,6 +67,8 @@ impl Story {
                 )
             }
         };
+        let start = steps.first().and_then(|first| start_chosen(program, first));
+        let happened = start.map_or(happened.clone(), |start| format!("With the tables of {start}: {happened}"));
         let (went_wrong, culprit, repair) = match property {
             Some(property) => (
                 Incident::of(program, &events).violation_of(property).unwrap_or_default().into(),

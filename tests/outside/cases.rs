@@ -238,3 +238,33 @@ fn a_history_of_version_1_still_opens() {
     std::fs::copy(root().join("tests/data/history-1.json"), scratch.path("h.json")).unwrap();
     assert_eq!(scratch.json("rules s.toml --history h.json --cases 0")["rules"][0]["executed"], 17);
 }
+
+#[test]
+fn an_expectation_gets_cases_of_its_own_or_a_note() {
+    let report = rules(
+        r#"
+        [agents.a]
+        inputs = { degrees = { min = 0, max = 120 }, lid = "bool" }
+        vars.off = false
+        rules = [{ when = "degrees > 100", do = ["off = true"] }]
+        expect.warm = { when = "degrees >= 90 and degrees <= 95", then = "off" }
+        expect.open = { when = "lid", then = "off" }
+        expect.never = { when = "degrees > 200", then = "off" }
+        "#,
+        "",
+    );
+    assert_eq!(pluck(&report["faults"], &["problem"]), json!([["misses warm"], ["misses open"]]));
+    assert!(report["notes"][0].as_str().unwrap().contains("never has no case"));
+}
+
+#[test]
+fn a_tie_is_warned_of_if_any_values_make_it_a_conflict() {
+    let text = r#"
+        [agents.a]
+        inputs = { i = { min = 0, max = 9 }, j = { min = 0, max = 9 } }
+        vars.q = 0
+        rules = [{ when = "j <= 3", do = ["q = 2"] }, { when = "i == j", do = ["q = i"] }]
+    "#;
+    assert_eq!(rules(text, "")["warnings"][0]["kind"], "order");
+    assert_eq!(Scratch::with(text).run("rules s.toml --history x.json --errors ./x.json").status, 2);
+}

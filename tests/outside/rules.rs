@@ -88,7 +88,7 @@ fn a_csv_file_loads_the_same_however_a_spreadsheet_saved_it() {
     for csv in [
         "name,price,sold\n\"vis, à bois\",1.5,true\nnut,2,true\n",
         "\u{feff}Sold,NAME,Price\r\n\r\nTRUE,\"vis, à bois\", 1.50\r\n,,\r\nTrue,nut,2.0,\r\n",
-        "name;price;sold\r\nvis, à bois;1,5;TRUE\r\n\"nut\";2;TRUE",
+        "sep=;\r\nname;price;sold\r\nvis, à bois;1,5;TRUE\r\n\"nut\";2;TRUE",
         "\n\"name\"\t\"price\"\t\"sold\"\nvis, à bois\t1.5\ttrue\nnut\t2\ttrue\n",
     ] {
         let scratch = Scratch::with(STORE);
@@ -211,4 +211,17 @@ fn an_attack_goes_through_events_tables_and_starts_and_replays() {
     assert!(scratch.run("facts shut.trace").stdout.contains(r#"raised("door","late","#));
     let without = scratch.json("attack s.toml --start nobody");
     assert_eq!((&without["attacks"], &without["complete"]), (&json!([]), &json!(true)));
+}
+
+#[test]
+fn test_changes_an_input_between_cycles() {
+    let report = test(
+        r#"
+        [agents.a]
+        inputs.temp = { min = 0, max = 40 }
+        vars = { heating = false, n = 0 }
+        rules = [{ when = "temp < 18", do = ["heating = true"] }, { when = "temp > 22 and heating", do = ["n = 1 / n"] }]
+        "#,
+    );
+    assert_eq!((findings(&report), &report["unreached"]), (vec!["a/resting/failed/none"], &json!([])));
 }

@@ -23,6 +23,8 @@ const MOST_CLASSES: usize = 4096;
 const SAMPLES: u64 = 64;
 /// The boundaries of a query are sure to be found if it looks at no more combinations of rows than this.
 const MOST_ROWS_FOLLOWED: usize = 1024;
+/// Of a larger one, so many are looked at.
+const ROWS_SAMPLED: usize = 8;
 
 /// One value that is free to vary.
 pub struct Axis {
@@ -128,8 +130,10 @@ pub fn partition(
     search.follow_boundaries();
 
     let mut exact = matches!(axes, [axis] if !axis.keep_apart && (matches!(axis.values, Values::Listed(_)) || search.is_straight(axis.place)));
-    let cost = size.saturating_mul(conditions.iter().flat_map(|condition| condition.parts()).map(weight).sum());
-    if !exact && (size <= SMALL || (size <= LARGE && cost <= *effort)) {
+    let work =
+        |condition: &&Expr| condition.parts().map(weight).sum::<u64>().saturating_mul(search.rows_in(condition) as u64);
+    let cost = size.saturating_mul(conditions.iter().map(work).fold(0, u64::saturating_add));
+    if !exact && ((size <= SMALL && cost <= SMALL * LARGE / 64) || (size <= LARGE && cost <= *effort)) {
         *effort = effort.saturating_sub(cost);
         search.try_everything();
         exact = true;
@@ -155,7 +159,8 @@ pub fn stretches(
         ([Axis::new(place, &Type::Number(range), &[], Vec::new())], Default::default());
     let search = Search { axes: &axes, conditions, fixed, keep_ends: false, found, walked, signature };
     let is_straight = search.is_straight(place);
-    let is_tried_whole = !is_straight && range.last() < CURVED;
+    let rows = || conditions.iter().map(|condition| search.rows_in(condition) as u64).max().unwrap_or(1);
+    let is_tried_whole = !is_straight && range.last() < CURVED && range.last().saturating_mul(rows()) <= LARGE;
     let mut stops: Vec<u64> = if is_tried_whole {
         (0..=range.last()).collect()
     } else {
@@ -192,15 +197,24 @@ impl Search<'_> {
 
     /// Whether bisection is sure to find every turn along `place`.
     fn is_straight(&self, place: Place) -> bool {
-        let rows =
-            |table: &Expr| if let Ok(Value::Table(rows)) = table.eval(&self.fixed) { rows.len().max(1) } else { 1 };
-        self.conditions.iter().filter(|condition| condition.reads().any(|read| read == place)).all(|condition| {
-            let selects =
-                condition.parts().filter(|part| matches!(part, Expr::Apply(Operator::Query(Query::Select(..)), _)));
-            let combinations =
-                selects.flat_map(|select| &select.operands()[2..]).map(rows).fold(1, usize::saturating_mul);
-            degree(condition, place) <= 1 && combinations <= MOST_ROWS_FOLLOWED
-        })
+        let reading = self.conditions.iter().filter(|condition| condition.reads().any(|read| read == place));
+        reading
+            .into_iter()
+            .all(|condition| degree(condition, place) <= 1 && self.rows_in(condition) <= MOST_ROWS_FOLLOWED)
+    }
+
+    /// How many combinations of rows a condition may look at. A table that is an axis counts as its first value.
+    fn rows_in(&self, condition: &Expr) -> usize {
+        let rows = |table: &Expr| {
+            if let Ok(Value::Table(rows)) = table.eval(&|place| self.read(&vec![0; self.axes.len()], place)) {
+                rows.len().max(1)
+            } else {
+                1
+            }
+        };
+        let selects =
+            condition.parts().filter(|part| matches!(part, Expr::Apply(Operator::Query(Query::Select(..)), _)));
+        selects.flat_map(|select| &select.operands()[2..]).map(rows).fold(1, usize::saturating_mul)
     }
 
     fn visit(&mut self, point: &[u64]) {
@@ -291,14 +305,7 @@ struct Line<'a> {
 
 impl<'a> Line<'a> {
     fn new(search: &'a Search<'a>, point: &[u64], along: usize) -> Self {
-        Self {
-            search,
-            point: point.into(),
-            along,
-            cuts: search.axes[along].landmarks(),
-            turns: Vec::new(),
-            rows: 0..4 * MOST_ROWS_FOLLOWED,
-        }
+        Self { search, point: point.into(), along, cuts: search.axes[along].landmarks(), turns: Vec::new(), rows: 0..0 }
     }
 
     /// The positions worth trying for `condition`, its own boundaries first.
@@ -309,6 +316,7 @@ impl<'a> Line<'a> {
             self.cuts
                 .extend((1..SAMPLES).map(|part| (u128::from(last) * u128::from(part) / u128::from(SAMPLES)) as u64));
         }
+        self.rows = 0..if self.search.rows_in(condition) <= MOST_ROWS_FOLLOWED { usize::MAX } else { ROWS_SAMPLED };
         self.refine(condition);
         let mut stops: Vec<u64> = self.turns.into_iter().rev().chain(self.cuts).collect();
         if is_curved && last >= SAMPLES {
@@ -400,7 +408,7 @@ impl<'a> Line<'a> {
 /// Roughly what one part of an expression costs to evaluate.
 fn weight(part: &Expr) -> u64 {
     match part {
-        Expr::Apply(Operator::Collection(_) | Operator::Quantify(..) | Operator::Query(_), _) => 100,
+        Expr::Apply(Operator::Collection(_) | Operator::Quantify(..), _) => 100,
         Expr::Apply(Operator::Call(_), _) => 10,
         _ => 1,
     }

@@ -233,8 +233,12 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 /// Advice for a word that should have been one of `known`.
 pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const LISTED: usize = 12;
+    const OTHER_WORDS: [(&str, &str); 4] =
+        [("then", "do"), ("if", "when"), ("guard", "when"), ("salience", "priority")];
     let known: Vec<_> = known.into_iter().collect();
-    match nearest(word, known.iter().copied()) {
+    let meant =
+        OTHER_WORDS.into_iter().find(|(theirs, ours)| *theirs == word && known.contains(ours)).map(|(_, ours)| ours);
+    match meant.or_else(|| nearest(word, known.iter().copied())) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None if known.is_empty() => "there is none to choose from; declare it first".into(),
         None => {

@@ -2,7 +2,7 @@
 
 use defeater_behaviours::expr::{Expr, Place, Truth};
 use defeater_behaviours::{Inference, Rank, Setup};
-use defeater_capture::{DefaultId, Text, Value};
+use defeater_capture::{BeliefId, DefaultId, Text, Value};
 
 use crate::Base;
 
@@ -49,10 +49,26 @@ pub enum Problem {
 }
 
 impl Case {
-    /// Also gives how many rules fired.
-    pub(crate) fn run(base: &Base, rule: Rank, seeded: Vec<Place>, setup: Setup) -> (Self, usize) {
-        let mut inference = base.bench.infer(&setup);
-        let (problems, firings) = (problems(base, rule, &seeded, &setup, &inference), inference.path.len());
+    /// Unless it is known which places are `seeded`, nothing is expected of the rule itself. Also gives how many rules fired.
+    pub(crate) fn run(base: &Base, rule: Rank, seeded: Option<Vec<Place>>, mut setup: Setup) -> (Self, usize) {
+        let (mut inference, problems) = loop {
+            let inference = base.bench.infer(&setup);
+            let problems = problems(base, rule, seeded.as_deref(), &setup, &inference);
+            // It is no fault of another rule's that it computes with an input which this case left out.
+            let operands = inference
+                .path
+                .iter()
+                .filter(|_| !problems.is_empty())
+                .flat_map(|(fired, _)| &base.machine[*fired].actions);
+            let mut read = operands.flat_map(|action| &action.operands).flat_map(Expr::beliefs);
+            let is_left_out = |&it: &BeliefId| {
+                base.machine.outline[it].kind.is_told() && setup.values.iter().all(|(given, _)| *given != it)
+            };
+            let Some(input) = read.find(is_left_out).map(Place::Belief) else { break (inference, problems) };
+            let axis = base.axis(input);
+            setup.give(input, &axis.nth(axis.last() / 2));
+        };
+        let (seeded, firings) = (seeded.unwrap_or_default(), inference.path.len());
         inference.path.truncate(if inference.is_endless { FIRINGS_KEPT } else { firings });
         inference.path.shrink_to_fit();
         let fired = inference.path.iter().map(|(rule, _)| *rule).collect();
@@ -64,7 +80,7 @@ impl Case {
 fn problems(
     base: &Base,
     rule: Rank,
-    seeded: &[Place],
+    seeded: Option<&[Place]>,
     setup: &Setup,
     inference: &Inference,
 ) -> Vec<(DefaultId, Problem)> {
@@ -90,12 +106,13 @@ fn problems(
     });
     let position = inference.path.iter().position(|(fired, _)| *fired == base.rule(rule).default);
     // A rule that sets the illegal var has made the case legal, which is how rules chain.
-    let was_mended = |at: usize| {
+    let was_mended = |at: usize, seeded: &[Place]| {
         inference.path[..at].iter().flat_map(|(_, set)| set).any(|(var, _)| seeded.contains(&Place::Belief(*var)))
     };
-    let by_default = match position {
-        None => seeded.is_empty().then_some(Problem::DidNotFire),
-        Some(at) => (!seeded.is_empty() && !was_mended(at)).then_some(Problem::Fired),
+    let by_default = match (position, seeded) {
+        (None, Some([])) => Some(Problem::DidNotFire),
+        (Some(at), Some(seeded @ [_, ..])) if !was_mended(at, seeded) => Some(Problem::Fired),
+        _ => None,
     };
     // The rule that last set what is wrong, or else one that might have set it.
     let culprit = |then: &Expr| {

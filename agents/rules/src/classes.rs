@@ -2,7 +2,7 @@
 
 use defeater_behaviours::Rank;
 use defeater_behaviours::classes::{Axis, partition, stretches};
-use defeater_behaviours::expr::{Expr, Place, Truth};
+use defeater_behaviours::expr::{Expr, Operator, Place, Truth};
 use defeater_behaviours::grouping::{Choice, Reader, overlay, ties};
 use defeater_capture::{Range, Type, Value};
 use indexmap::IndexSet;
@@ -43,14 +43,24 @@ impl Classes {
     /// The classes of the rule of this rank.
     pub fn new(base: &Base, rank: Rank) -> Self {
         let own: Vec<&Expr> = base.conditions_of(rank).map(|(condition, _)| condition).collect();
-        let mut all: Vec<&Expr> = own.iter().copied().chain(base.givens(rank)).collect();
+        Self::of(base, &own, base.givens(rank), base.code(rank).actions.iter().flat_map(|action| &action.operands))
+    }
+
+    /// The classes of some conditions, among the values that meet the `givens`. What is told and `computed` with varies too.
+    pub(crate) fn of<'e>(
+        base: &Base,
+        own: &[&'e Expr],
+        givens: impl Iterator<Item = &'e Expr>,
+        computed: impl Iterator<Item = &'e Expr>,
+    ) -> Self {
+        let mut all: Vec<&Expr> = own.iter().copied().chain(givens).collect();
         let is_told = |place: &Place| !matches!(*place, Place::Belief(it) if !base.machine.outline[it].kind.is_told());
-        let computed = base.code(rank).actions.iter().flat_map(|action| &action.operands).flat_map(Expr::reads);
-        let read = all.iter().flat_map(|condition| condition.reads()).chain(computed.filter(is_told));
+        let read =
+            all.iter().flat_map(|condition| condition.reads()).chain(computed.flat_map(Expr::reads).filter(is_told));
         let places: IndexSet<Place> = read.filter(|&place| place != Place::Me).collect();
         // The tables all come from one start, so whatever reads any of them is in one group.
         let tables = places.iter().filter(|&&place| base.is_table(place)).map(|&table| Expr::Read(table));
-        let (counted, tie) = (all.len(), Expr::Apply(defeater_behaviours::expr::Operator::All, tables.collect()));
+        let (counted, tie) = (all.len(), Expr::Apply(Operator::All, tables.collect()));
         all.push(&tie);
         let group = |(members, conditions): (Vec<usize>, Vec<usize>)| {
             let (mine, rest): (Vec<_>, Vec<_>) =

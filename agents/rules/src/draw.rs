@@ -1,6 +1,7 @@
 //! Gives a rule's cases numbers, so that any one can be drawn without listing the others.
 
-use defeater_behaviours::{Rank, Setup};
+use defeater_behaviours::Setup;
+use defeater_capture::KindId;
 use defeater_runtime::Dice;
 use serde::{Deserialize, Serialize};
 
@@ -60,8 +61,8 @@ impl<'a> Deck<'a> {
         picked.into_iter().map(|(_, unit)| unit).collect()
     }
 
-    pub fn setup(&self, base: &Base, rank: Rank, number: Number) -> Setup {
-        let mut setup = base.setup(base.rule(rank).on, &[]);
+    pub fn setup(&self, base: &Base, event: Option<KindId>, number: Number) -> Setup {
+        let mut setup = base.setup(event, &[]);
         // Tables that no condition reads may still be computed with, so each start has its turn.
         setup.start = (number.earlier % base.machine.starts.len().max(1) as u64) as u32;
         for unit in self.units(number) {

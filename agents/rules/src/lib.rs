@@ -28,6 +28,7 @@ mod contexts;
 mod draw;
 mod graphs;
 mod history;
+mod probes;
 mod situations;
 mod trial;
 mod warnings;

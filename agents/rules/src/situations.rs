@@ -10,8 +10,7 @@ use crate::{Base, Case, Graphs};
 
 /// No more links than this are followed.
 const MOST_FOLLOWED: usize = 2000;
-/// A link is tried from so many cases of its first rule, and with so many values for its second.
-const BEGINNINGS: usize = 8;
+/// A link is tried with so many values for its second rule.
 const WAYS: usize = 4;
 
 /// The situations that begin at some rules.
@@ -56,7 +55,10 @@ impl Situations {
                         break;
                     }
                     let longer = [&chain[..], &[next]].concat();
-                    if let Some(case) = setups.iter().take(BEGINNINGS).find_map(|setup| follower.extend(&longer, setup))
+                    if let Some(case) = setups
+                        .iter()
+                        .flat_map(|setup| in_each_start(base, setup))
+                        .find_map(|setup| follower.extend(&longer, &setup))
                     {
                         followed.insert((last, next));
                         pending.push((longer, vec![case.setup.clone()], Some(case)));
@@ -103,11 +105,17 @@ impl Follower<'_> {
                 .collect::<Vec<_>>()
                 .into_iter()
                 .for_each(|(place, value)| setup.give(*place, value));
-            let (case, firings) = Case::run(base, chain[0], Vec::new(), setup);
+            let (case, firings) = Case::run(base, chain[0], Some(Vec::new()), setup);
             *self.firings = self.firings.saturating_sub(firings);
             let mut fired = case.fired.iter();
             let wanted = |rank: &Rank| -> DefaultId { base.rule(*rank).default };
             chain.iter().map(wanted).all(|rule| fired.any(|&it| it == rule)).then_some(case)
         })
     }
+}
+
+/// Its own start comes first.
+fn in_each_start(base: &Base, setup: &Setup) -> impl Iterator<Item = Setup> {
+    let starts = base.machine.starts.len().max(1) as u32;
+    (0..starts).map(move |later| Setup { start: (setup.start + later) % starts, ..setup.clone() })
 }

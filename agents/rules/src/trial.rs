@@ -6,12 +6,16 @@ use rustc_hash::FxHashSet;
 
 use crate::draw::{Deck, Number};
 use crate::history::bring_up_to_date;
+use crate::probes;
 use crate::{Base, Case, Classes, Graphs, Record, Records, Situations};
 
 /// When the cases of one base have fired this many rules, no more are drawn.
 pub const MOST_FIRINGS: usize = 20_000_000;
 /// Unless a number is asked for, a rule gets at least this many cases.
 const FEWEST_CASES: u64 = 10;
+
+/// Situations are followed from so many legal cases of each rule.
+const BEGINNINGS: u64 = 8;
 
 /// Which cases are wanted.
 #[derive(Clone, Debug)]
@@ -55,6 +59,10 @@ pub struct Trial {
     pub cases: Vec<Case>,
     /// The cases that failed in an earlier run, and have been run again.
     pub retried: Vec<Case>,
+    /// The cases that are drawn from the expectations about the chosen rules.
+    pub probes: Vec<Case>,
+    /// The expectations, by position, whose `when` no values were found to meet.
+    pub unmet: Vec<usize>,
     /// The situations that begin at the chosen rules.
     pub situations: Situations,
     /// How many cases were dropped for taking a known path.
@@ -80,16 +88,30 @@ impl Trial {
             record.seeded.resize(classes[rank as usize].groups.len(), 0);
             let deck = Deck::new(&classes[rank as usize], record.seed);
             trial.test(base, rank, &deck, order, record);
-            let legal =
-                (0..deck.size(None).min(8)).map(|earlier| deck.setup(base, rank, Number { seeded: None, earlier }));
+            let legal = (0..deck.size(None).min(BEGINNINGS))
+                .map(|earlier| deck.setup(base, base.rule(rank).on, Number { seeded: None, earlier }));
             roots.extend((!graphs.links[rank as usize].is_empty()).then(|| (rank, legal.collect::<Vec<Setup>>())));
+        }
+        for (at, expected) in base.machine.expectations.iter().enumerate().filter(|_| order.cases != Some(0)) {
+            let Some(rank) =
+                probes::subject(base, expected).filter(|it| order.rules.as_ref().is_none_or(|all| all.contains(it)))
+            else {
+                continue;
+            };
+            let setups = probes::setups(base, expected, rank);
+            trial.unmet.extend(setups.is_empty().then_some(at));
+            trial.probes.extend(setups.into_iter().map(|setup| Case::run(base, rank, None, setup).0));
         }
         Self { situations: Situations::follow(base, graphs, roots, &mut trial.firings), classes, ..trial }
     }
 
     /// Every case that was run and kept.
     pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
-        self.retried.iter().chain(&self.cases).chain(self.situations.chains.iter().map(|(_, case)| case))
+        self.retried
+            .iter()
+            .chain(&self.cases)
+            .chain(&self.probes)
+            .chain(self.situations.chains.iter().map(|(_, case)| case))
     }
 
     fn test(&mut self, base: &Base, rank: Rank, deck: &Deck, order: &Order, record: &mut Record) {
@@ -157,7 +179,7 @@ impl Trial {
 
     fn play(&mut self, base: &Base, rank: Rank, deck: &Deck, number: Number) -> Case {
         let seeded = number.seeded.map(|group| deck.classes.groups[group].places.clone()).unwrap_or_default();
-        let (case, firings) = Case::run(base, rank, seeded, deck.setup(base, rank, number));
+        let (case, firings) = Case::run(base, rank, Some(seeded), deck.setup(base, base.rule(rank).on, number));
         self.firings = self.firings.saturating_sub(firings + 1);
         case
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use defeater_behaviours::classes::Axis;
-use defeater_behaviours::expr::{Expr, Operator, Place, Truth};
+use defeater_behaviours::expr::{Comparison, Expr, Operator, Place, Truth};
 use defeater_behaviours::grouping::Choice;
 use defeater_behaviours::{Composition, Rank, Setup, Verb};
 use defeater_capture::{BeliefId, KindId, Value};
@@ -227,7 +227,20 @@ impl Inspector<'_> {
         let operands: Vec<_> =
             [better, worse].into_iter().flat_map(|rank| &base.code(rank).actions).flat_map(|it| &it.operands).collect();
         let is_told = |operand: &&Expr| operand.beliefs().any(|it| base.machine.outline[it].kind.is_told());
-        let choices = self.satisfy(&goals, &operands.iter().copied().filter(is_told).collect::<Vec<_>>(), TRIES).0;
+        let told: Vec<_> = operands.iter().copied().filter(is_told).collect();
+        let mut choices = self.satisfy(&goals, &told, TRIES).0;
+        let assignments = |rank| {
+            base.code(rank)
+                .actions
+                .iter()
+                .filter(move |it| matches!(it.verb, Verb::Assign(var) if base.rule(rank).assigned.contains(&var)))
+        };
+        for (one, other) in assignments(better).flat_map(|one| assignments(worse).map(move |other| (one, other))) {
+            if !choices.is_empty() && one.verb == other.verb && one != other {
+                let differ = Expr::compare(Comparison::Unequal, one.operands[0].clone(), other.operands[0].clone());
+                choices.extend(self.satisfy(&[&goals[..], &[&differ]].concat(), &told, 2).0);
+            }
+        }
         let setups: Vec<_> =
             choices.iter().map(|choice| base.setup(base.rule(better).on.or(base.rule(worse).on), choice)).collect();
         let both = setups.first()?.clone();

@@ -30,7 +30,7 @@ impl Visitor for Coverer<'_> {
         if self.left == 0 { Next::Finish } else { Next::Expand }
     }
 
-    fn edge(&mut self, from: Node, edge: &Edge, _: u32) {
+    fn edge(&mut self, from: Node, edge: &Edge) {
         let Some((role, default)) = edge.fired.map(|(agent, default)| (self.schema.outline_of(agent), default)) else {
             return;
         };

@@ -1,14 +1,17 @@
 //! The search: every state that a system can come to, those that take the fewest operations first.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use crate::space::{Edge, Growth, Snapshot, Space, Tape, Trail};
 use crate::store::{Node, Rank, Store};
 
-/// The bounds are looked at once for each so many bytes of successors.
-const BYTES_PER_LOOK: usize = 1 << 16;
+/// Successors go to the store in batches of about this many bytes. One of fewer states than this is not worth a thread.
+const BATCH_BYTES: usize = 1 << 18;
+const SMALL_BATCH: usize = 1000;
+/// Progress is told once for each so many moves.
+const MOVES_PER_LOOK: usize = 2048;
 
 /// When a search gives up.
 #[derive(Clone)]
@@ -66,8 +69,11 @@ pub trait Visitor {
     /// Sees each state once, in order of rank, after its monitors have.
     fn state(&mut self, space: &Space, node: Node, rank: Rank, snapshot: &Snapshot) -> Next;
 
-    /// Sees each move out of a state that is expanded, with how many states were found before the one that it leads to.
-    fn edge(&mut self, _from: Node, _edge: &Edge, _to: u32) {}
+    /// Sees each move out of a state that is expanded.
+    fn edge(&mut self, _from: Node, _edge: &Edge) {}
+
+    /// Learns where the next few of those moves lead: for each, how many states were found before that one.
+    fn arrivals(&mut self, _numbers: &[u32]) {}
 
     /// Has now seen all the moves out of a state.
     fn expanded(&mut self, _space: &Space, _snapshot: &Snapshot) {}
@@ -84,68 +90,161 @@ pub struct Search {
     pub stop: Option<Stop>,
 }
 
+/// The states that some moves lead to, on their way to the store.
+#[derive(Default)]
+struct Batch {
+    bytes: Vec<u8>,
+    /// For each, where its bytes end, the state before it, and its rank.
+    entries: Vec<(usize, Node, Rank)>,
+    /// For each that has been stored, its number.
+    numbers: Vec<u32>,
+}
+
+type Queue = BTreeMap<Rank, Vec<Node>>;
+
+impl Batch {
+    fn store(&mut self, store: &mut Store, queue: &mut Queue, most_states: u64) {
+        let (mut start, mut fresh) = (0, Vec::new());
+        for run in self.entries.chunk_by(|one, next| one.2 == next.2) {
+            for &(end, parent, rank) in run.iter() {
+                if store.len() > most_states {
+                    break;
+                }
+                let (node, is_new) =
+                    store.reach(&self.bytes[std::mem::replace(&mut start, end)..end], Some(parent), rank);
+                self.numbers.push(store.number(node));
+                fresh.extend(is_new.then_some(node));
+            }
+            if !fresh.is_empty() {
+                queue.entry(run[0].2).or_default().append(&mut fresh);
+            }
+        }
+        self.bytes.clear();
+        self.entries.clear();
+    }
+}
+
+/// The half of a search that finds successors. Meanwhile another thread stores those found just before.
+struct Expander<'a, 'b, V> {
+    space: &'a mut Space<'b>,
+    visitor: &'a mut V,
+    bounds: &'a Bounds,
+    snapshot: Snapshot,
+    packed: Vec<u8>,
+    stop: Option<Stop>,
+    is_finished: bool,
+}
+
+impl<V: Visitor> Expander<'_, '_, V> {
+    /// Takes states from the front of `states` until the batch is full, and gives how many.
+    fn expand(
+        &mut self,
+        states: &[(Node, Rank, Range<usize>)],
+        bytes: &[u8],
+        batch: &mut Batch,
+        effort: Effort,
+    ) -> usize {
+        let Self { space, visitor, bounds, snapshot, packed, stop, is_finished } = self;
+        for (done, (node, rank, range)) in states.iter().enumerate() {
+            if batch.bytes.len() >= BATCH_BYTES || stop.is_some() || *is_finished {
+                return done;
+            }
+            space.unpack(&bytes[range.clone()], snapshot);
+            space.observe(snapshot);
+            let next = visitor.state(space, *node, *rank, snapshot);
+            if next != Next::Expand {
+                *is_finished = next == Next::Finish;
+                continue;
+            }
+            // One state can have more successors than there is room or patience for.
+            let mut next_look = batch.bytes.len() + BATCH_BYTES;
+            let flow = space.successors(snapshot, rank.operations(), None, |space, next, edge| {
+                visitor.edge(*node, edge);
+                space.pack(next, packed);
+                batch.bytes.extend_from_slice(packed);
+                batch.entries.push((batch.bytes.len(), *node, rank.after(edge.operations)));
+                if batch.bytes.len() >= next_look {
+                    next_look += BATCH_BYTES;
+                    *stop = bounds.stop(Effort { bytes: effort.bytes + 2 * next_look as u64, ..effort }, || None);
+                }
+                if stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            });
+            if flow.is_continue() {
+                visitor.expanded(space, snapshot);
+            }
+        }
+        states.len()
+    }
+}
+
+impl Bounds {
+    fn stop(&self, effort: Effort, growth: impl FnOnce() -> Option<Growth>) -> Option<Stop> {
+        if effort.bytes > self.bytes.min(Store::MOST_BYTES) {
+            Some(Stop::Memory(growth()))
+        } else if effort.states > self.states {
+            Some(Stop::States(growth()))
+        } else {
+            (!(self.progress)(effort)).then_some(Stop::Interrupted)
+        }
+    }
+}
+
 impl Search {
     pub fn run(space: &mut Space, bounds: &Bounds, visitor: &mut impl Visitor) -> Self {
-        let mut search = Self { store: Store::default(), effort: Effort::default(), stop: None };
-        let (mut snapshot, mut packed, mut unchecked) = (space.start(None), Vec::new(), 0);
+        let (snapshot, mut packed, mut store) = (space.start(None), Vec::new(), Store::default());
         space.pack(&snapshot, &mut packed);
-        let mut queue = BTreeMap::from([(Rank::default(), vec![search.store.reach(&packed, None, Rank::default()).0])]);
-        'ranks: while let Some((rank, nodes)) = queue.pop_first() {
-            (search.effort.operations, search.effort.moves) = (rank.operations(), rank.moves());
-            let mut free = queue.remove(&rank.after(0)).unwrap_or_default();
-            for node in nodes {
-                if search.store.rank(node) != rank {
-                    continue;
-                }
-                space.unpack(search.store.state(node), &mut snapshot);
-                space.observe(&mut snapshot);
-                match visitor.state(space, node, rank, &snapshot) {
-                    Next::Expand => {}
-                    Next::Skip => continue,
-                    Next::Finish => break 'ranks,
-                }
-                _ = space.successors(&snapshot, rank.operations(), None, |space, next, edge| {
-                    space.pack(next, &mut packed);
-                    let (to, is_new) = search.store.reach(&packed, Some(node), rank.after(edge.operations));
-                    visitor.edge(node, edge, search.store.number(to));
-                    match edge.operations {
-                        _ if !is_new => {}
-                        0 => free.push(to),
-                        operations => queue.entry(rank.after(operations)).or_default().push(to),
+        let mut queue = Queue::from([(Rank::default(), vec![store.reach(&packed, None, Rank::default()).0])]);
+        let mut expander = Expander { space, visitor, bounds, snapshot, packed, stop: None, is_finished: false };
+        let (mut effort, mut looked, [mut found, mut earlier]) = (Effort::default(), 0, <[Batch; 2]>::default());
+        let (mut states, mut bytes) = (Vec::new(), Vec::new());
+        while let Some((rank, mut nodes)) =
+            queue.pop_first().filter(|_| expander.stop.is_none() && !expander.is_finished)
+        {
+            (effort.operations, effort.moves) = (rank.operations(), rank.moves());
+            nodes.retain(|&node| store.rank(node) == rank);
+            let mut rest = &nodes[..];
+            while !rest.is_empty() || !earlier.entries.is_empty() {
+                states.clear();
+                bytes.clear();
+                for &node in rest {
+                    bytes.extend_from_slice(store.state(node));
+                    states.push((node, rank, bytes.len() - store.state(node).len()..bytes.len()));
+                    if bytes.len() >= BATCH_BYTES / 8 {
+                        break;
                     }
-                    unchecked += packed.len() + 16;
-                    if unchecked >= BYTES_PER_LOOK || search.store.len() > bounds.states {
-                        unchecked = 0;
-                        search.check(space, next, bounds, visitor.bytes());
-                    }
-                    if search.stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-                });
-                if search.stop.is_some() {
-                    break 'ranks;
                 }
-                visitor.expanded(space, &snapshot);
+                let (is_worth_a_thread, mut expand) =
+                    (earlier.entries.len() > SMALL_BATCH, || expander.expand(&states, &bytes, &mut found, effort));
+                let mut keep = || earlier.store(&mut store, &mut queue, bounds.states);
+                let done = if is_worth_a_thread {
+                    rayon::in_place_scope(|scope| {
+                        scope.spawn(|_| keep());
+                        expand()
+                    })
+                } else {
+                    keep();
+                    expand()
+                };
+                expander.visitor.arrivals(&earlier.numbers);
+                looked += done + earlier.numbers.len();
+                earlier.numbers.clear();
+                std::mem::swap(&mut found, &mut earlier);
+                // Each state has also stood in a queue.
+                (effort.states, effort.bytes) =
+                    (store.len(), store.bytes() + store.len() * 2 + expander.space.bytes() + expander.visitor.bytes());
+                if expander.stop.is_none()
+                    && !expander.is_finished
+                    && (looked >= MOVES_PER_LOOK || effort.states > bounds.states || effort.bytes > bounds.bytes)
+                {
+                    (looked, expander.stop) = (0, bounds.stop(effort, || expander.space.growth(&expander.snapshot)));
+                }
+                rest = &rest[done..];
+                if expander.stop.is_some() || expander.is_finished {
+                    break;
+                }
             }
-            queue.extend((!free.is_empty()).then_some((rank.after(0), free)));
         }
-        search.measure(space, visitor.bytes());
-        search
-    }
-
-    fn measure(&mut self, space: &Space, more_bytes: u64) {
-        // Each state has also stood in a queue.
-        (self.effort.states, self.effort.bytes) =
-            (self.store.len(), self.store.bytes() + self.store.len() * 2 + space.bytes() + more_bytes);
-    }
-
-    fn check(&mut self, space: &Space, latest: &Snapshot, bounds: &Bounds, more_bytes: u64) {
-        self.measure(space, more_bytes);
-        self.stop = if self.effort.bytes > bounds.bytes.min(Store::MOST_BYTES) {
-            Some(Stop::Memory(space.growth(latest)))
-        } else if self.effort.states > bounds.states {
-            Some(Stop::States(space.growth(latest)))
-        } else {
-            (!(bounds.progress)(self.effort)).then_some(Stop::Interrupted)
-        };
+        Self { store, effort, stop: expander.stop }
     }
 
     /// A run through these states, of which the first is the start. Without symmetry there always is one.

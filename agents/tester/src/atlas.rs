@@ -139,7 +139,9 @@ impl<'a> Atlas<'a> {
         if let Some(moves) = &self.moves[from.0 as usize] {
             return Ok(moves.clone());
         }
-        let (mut moves, offers) = (Vec::new(), self.offers(from));
+        let (mut moves, mut offers) = (Vec::new(), self.offers(from));
+        // The script or the host program may change an input at any time, and rules that rest would see that.
+        offers.extend(self.machine.reopenings(self.sketch(from)));
         for &offer in &offers {
             for &cue in self.truths(from, offer)?.iter() {
                 self.add_each_choice(from, cue, offer, &mut moves);

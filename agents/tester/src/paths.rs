@@ -15,6 +15,7 @@ const RULES: &str = include_str!("paths.lp");
 /// Limits on the ground program, whose size is about the sum over situations of ways in times ways out.
 const MOST_SITUATIONS: usize = 20_000;
 const MOST_GROUND_RULES: usize = 300_000;
+const MOST_IDLERS: usize = 12;
 /// The paths may together hold this many defaults for each path allowed.
 const DEFAULTS_PER_PATH: usize = 16;
 
@@ -70,6 +71,15 @@ fn describe(atlas: &mut Atlas) -> Solved<Option<String>> {
         }
     }
 
+    // Transitions that change nothing can be taken in any order, and a few of them have too many orders.
+    let mut idlers = FxHashMap::<Situation, usize>::default();
+    edges
+        .iter()
+        .filter(|(from, fired, to)| from == to && fired.is_some())
+        .for_each(|(at, ..)| *idlers.entry(*at).or_default() += 1);
+    if idlers.values().any(|&count| count > MOST_IDLERS) {
+        return Ok(None);
+    }
     let mut ways_in = FxHashMap::<Situation, FxHashSet<_>>::default();
     edges.iter().for_each(|&(_, fired, to)| _ = ways_in.entry(to).or_default().insert(fired));
     if edges.iter().map(|(from, ..)| ways_in.get(from).map_or(1, FxHashSet::len)).sum::<usize>() > MOST_GROUND_RULES {

@@ -2,7 +2,7 @@
 
 use defeater_behaviours::Machine;
 use defeater_capture::{DecisionId, DefaultId, Text};
-use defeater_runtime::{Cue, System};
+use defeater_runtime::{Behaviour, Cue, System};
 use fixedbitset::FixedBitSet;
 
 use crate::atlas::{Atlas, CueId, Move};
@@ -19,6 +19,8 @@ const GRAINS: [u64; 2] = [16, 512];
 
 /// The look at what lies off the paths gets one in so many of [`Limits::situations`].
 const SHARE_FOR_SURVEY: usize = 10;
+
+const BYTES_PER_SITUATION: usize = 4096;
 
 /// How much a campaign may do. The first three limits are for each agent alone.
 #[derive(Clone, Copy, Debug)]
@@ -145,6 +147,11 @@ impl Plan {
 }
 
 fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> Solved<AgentPlan> {
+    // The limit is there for the sake of time and memory, so a situation with large tables counts for many.
+    let limits = Limits {
+        situations: limits.situations / (1 + atlas.machine.initial().bytes() / BYTES_PER_SITUATION),
+        ..limits
+    };
     let nominal = nominal_paths(atlas, limits.paths)?;
     let is_cover = nominal.is_none();
     let mut covered = FixedBitSet::with_capacity(atlas.machine.outline.defaults.len());

@@ -144,7 +144,8 @@ impl<'a, 'b> Playwright<'a, 'b> {
                     (DisruptionKind::Conflict, true),
                 ];
                 for (kind, _) in kinds.into_iter().filter(|(_, is_wanted)| *is_wanted) {
-                    let others = if tried.insert((offer, made.fired, kind)) {
+                    let is_lied_about = self.atlas.machine.base_of(offer.decision).is_none();
+                    let others = if is_lied_about && tried.insert((offer, made.fired, kind)) {
                         self.disruptor.instead_of(self.atlas, made, kind)?
                     } else {
                         Default::default()

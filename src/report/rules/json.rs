@@ -53,6 +53,7 @@ pub fn json(out: &mut dyn Write, report: &RulesReport) -> Result<(), Error> {
         classes: List(|| ranks().flat_map(|(words, examined, rank)| examined.trial.classes[rank as usize].groups.iter().map(move |it| class(words, rank, it)))),
         cases: List(|| each().flat_map(|(words, examined)| examined.trial.cases.iter().map(move |it| case(words, it)))),
         retried: List(|| each().flat_map(|(words, examined)| examined.trial.retried.iter().map(move |it| case(words, it)))),
+        probes: List(|| each().flat_map(|(words, examined)| examined.trial.probes.iter().map(move |it| case(words, it)))),
         dropped: each().map(|(_, examined)| examined.trial.dropped).sum::<u64>(),
         faults: List(|| faults.iter().map(|it| object! { agent: &it.agent, rule: &it.rule, problem: &it.problem, cases: it.cases, accepted: it.accepted })),
         untested: Object(|| ["contexts", "rules", "conditions"].into_iter().enumerate().map(|(at, what)| {

@@ -122,7 +122,13 @@ fn notes(words: Words, Examined { trial, warnings, .. }: &Examined) -> Vec<Strin
         ),
     ];
     let limits = limits.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note);
-    limits.chain(trial.shortfalls.iter().map(shortfall)).chain(barren).collect()
+    let unmet = trial.unmet.iter().map(|&at| {
+        format!(
+            "The expectation {} has no case: no values were found to meet its `when`.",
+            words.base.machine.expectations[at].name
+        )
+    });
+    limits.chain(unmet).chain(trial.shortfalls.iter().map(shortfall)).chain(barren).collect()
 }
 
 impl Chapter<'_, '_> {
@@ -238,6 +244,7 @@ impl Chapter<'_, '_> {
         let seeded = trial.cases.iter().filter(|case| !case.seeded.is_empty()).count();
         let others = [
             (trial.situations.chains.len() as u64, "that follow situations"),
+            (trial.probes.len() as u64, "from expectations"),
             (trial.retried.len() as u64, "that failed before"),
             (trial.dropped, "dropped for taking a known path"),
         ];

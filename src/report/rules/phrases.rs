@@ -156,7 +156,7 @@ impl<'a> Words<'a> {
                     conditions.iter().map(|&at| format!("`{}`", self.base.rule(*rule).conditions[at])).collect();
                 match &texts[..] {
                     [] => format!("{name} is dead: its event's condition is never true"),
-                    [only] => format!("{name} is dead: {only} is never true"),
+                    [only] => format!("{name} is dead: {only} is never true in a run"),
                     _ => format!("{name} is dead: {} are never true together", texts.join(" and ")),
                 }
             }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use defeater_capture::{Field, Row, Text, Type, Value};
+use defeater_capture::{Decimal, Field, Row, Text, Type, Value};
 
 use crate::Rows;
 use crate::declare::Written;
@@ -82,6 +82,9 @@ fn read_csv(path: &Path, columns: &[Field]) -> Result<Vec<Row>, Flaw> {
     let text = std::fs::read_to_string(path).map_err(|error| {
         (format!("cannot read {file}: {error}"), "check the path, and save it as CSV in UTF-8".to_owned())
     })?;
+    // A spreadsheet may begin by naming its separator. The line break stays, so that lines keep their numbers.
+    let text = text.trim_start_matches('\u{feff}');
+    let text = text.strip_prefix("sep=").and_then(|rest| rest.get(1..)).unwrap_or(text);
     // The names of columns hold none of these, so the first that comes is what parts the cells.
     let separator = text.bytes().find(|byte| b",;\t".contains(byte)).filter(|_| columns.len() > 1).unwrap_or(b';');
     let mut reader = csv::ReaderBuilder::new()
@@ -131,12 +134,27 @@ fn read_csv(path: &Path, columns: &[Field]) -> Result<Vec<Row>, Flaw> {
 fn parsed(column: &Field, text: &str, separator: u8) -> Result<Value, Flaw> {
     let value = match &column.ty {
         Type::Text => Some(Text::from(text).into()),
-        _ if text.is_empty() => return Err((format!("`{}` is empty", column.name), format!("it is {}", column.ty))),
+        _ if text.is_empty() => {
+            return Err((
+                format!("`{}` is empty", column.name),
+                format!("it is {}; if it is there, close the quote before it", column.ty),
+            ));
+        }
         Type::Bool => text.to_lowercase().parse::<bool>().ok().map(Value::Bool),
         // Where semicolons part the cells, a comma is the decimal point.
         Type::Number(range) if range.decimal && separator == b';' => parse::number(&text.replace(',', ".")),
-        Type::Number(_) => parse::number(text),
+        Type::Number(_) => parse::number(text).map(whole_if_it_is),
         _ => None,
     };
     admitted(column, value.unwrap_or_else(|| text.into()))
+}
+
+/// A spreadsheet may write a thousand as `1E+03`.
+fn whole_if_it_is(number: Value) -> Value {
+    match number {
+        Value::Decimal(Decimal { billionths }) if billionths % Decimal::ONE == 0 => {
+            Value::Whole(billionths / Decimal::ONE)
+        }
+        other => other,
+    }
 }

@@ -131,9 +131,9 @@ fn base(
     base
 }
 
-/// A var that `when` needs to have one value, with that value.
+/// A belief that `when` needs to have one value, with that value. A var is the best, since rules change those.
 fn key_of(when: &Expr, outline: &Outline) -> Option<(BeliefId, Value)> {
-    when.conjuncts().iter().find_map(|conjunct| {
+    let keys = when.conjuncts().iter().filter_map(|conjunct| {
         let (place, value) = match conjunct {
             Expr::Read(place) => (place, Value::Bool(true)),
             Expr::Apply(Operator::Compare(Comparison::Equal), sides)
@@ -144,8 +144,9 @@ fn key_of(when: &Expr, outline: &Outline) -> Option<(BeliefId, Value)> {
             _ => return None,
         };
         let Place::Belief(var) = *place else { return None };
-        Some((var, outline[var].ty.admit(value).ok().filter(|_| outline[var].kind == BeliefKind::Var)?))
-    })
+        Some((var, outline[var].ty.admit(value).ok()?))
+    });
+    keys.min_by_key(|(belief, _)| outline[*belief].kind != BeliefKind::Var)
 }
 
 fn composite(name: &Word, complex: &Complex, scope: Scope, mistakes: &mut Mistakes) -> Option<Composite> {

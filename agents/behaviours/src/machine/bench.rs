@@ -6,7 +6,7 @@ use defeater_capture::{Activation, AgentId, BeliefId, DecisionId, DefaultId, Eve
 use defeater_runtime::{Behaviour, Effect, Output, Stimulus, Told};
 
 use super::{Agenda, Control, Life, Machine, MachineState, Rank};
-use crate::expr::Place;
+use crate::expr::{Place, Truth};
 
 /// What a cycle is to begin with.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -70,6 +70,21 @@ impl<'a> Bench<'a> {
             state.control =
                 Control { life: Life::Running, agendas: vec![machine.first_agenda(base)], ..Control::default() };
             state.control.activate(at);
+            // Any other rule needs something of a setup, or of a rule that fires, and is offered then.
+            let read = |place| {
+                if let Place::Belief(belief) = place {
+                    state.beliefs[belief.index()].clone()
+                } else {
+                    crate::step::read_message(place, me, None)
+                }
+            };
+            let is_ready = |&rank: &Rank| {
+                machine[machine.bases[base].rules[rank as usize].default]
+                    .when
+                    .as_ref()
+                    .is_none_or(|when| matches!(when.truth(&read), Truth::True | Truth::Faulty))
+            };
+            state.control.agendas[0].waiting.retain(is_ready);
             state
         };
         Self { machine, base, fresh: (0..machine.starts.len().max(1) as u32).map(started).collect() }
@@ -123,7 +138,7 @@ impl<'a> Bench<'a> {
             inference.note(&output);
             inference.failure.is_none() && !inference.is_endless
         };
-        let (event, standing) = (setup.event.clone().map(Arc::new), state.control.agendas[0].clone());
+        let event = setup.event.clone().map(Arc::new);
         if let Some(ranks) = only {
             _ = ranks.iter().all(|&rank| {
                 state.control.agendas = vec![Agenda {
@@ -136,7 +151,13 @@ impl<'a> Bench<'a> {
                 step(&mut state, base.cycle)
             });
         } else {
-            state.control.agendas[0] = Agenda { queue: event.into_iter().collect(), ..standing };
+            let agenda = &mut state.control.agendas[0];
+            agenda.queue.extend(event);
+            agenda
+                .waiting
+                .extend(setup.values.iter().flat_map(|(belief, value)| base.enabled_by(*belief, Some(value))));
+            agenda.waiting.sort_unstable_by(|one, other| other.cmp(one));
+            agenda.waiting.dedup();
             let mut next = Some(base.entry);
             while next.is_some_and(|decision| step(&mut state, decision)) {
                 next = state

@@ -299,6 +299,14 @@ impl Machine {
         sketch.control.busy_leaves(&self.outline)
     }
 
+    /// The cycles that an agent at rest would open if an input changed.
+    pub fn reopenings<'a>(&'a self, sketch: &'a Sketch) -> impl Iterator<Item = Offer> + 'a {
+        let entries =
+            sketch.control.agendas.iter().filter(|_| !sketch.has_pending()).map(|agenda| self.bases[agenda.base].entry);
+        let is_input = |belief: &BeliefId| self.outline[*belief].kind == BeliefKind::Input;
+        entries.filter(move |entry| self.decisions[entry.index()].watched.iter().any(is_input)).map(Offer::from)
+    }
+
     /// The decisions that an agent can make next, given their triggers.
     pub fn offers(&self, sketch: &Sketch) -> Vec<Offer> {
         if let Some(pending) = sketch.control.pending() {

@@ -11,7 +11,7 @@ use defeater_runtime::{Behaviour, System};
 
 pub use closeness::distance;
 pub use monitor::{Monitor, Sign, Trodden, Vacuity, can_be_owed, is_about_one_state};
-pub use watch::{Monitors, Poll, Properties};
+pub use watch::{Monitors, Poll, Properties, Votes};
 
 /// What a predicate finds at a place. Of an agent that has no state, nothing is known.
 #[inline]

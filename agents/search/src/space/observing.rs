@@ -6,20 +6,18 @@ use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
 use super::{Snapshot, Space};
-use crate::property::Poll;
+use crate::property::Votes;
 use crate::verify::Views;
 
 impl Space<'_> {
     /// Gives `see` each observation of a state: the time since the last, and what any predicate comes to.
     #[inline]
     fn glance(&self, at: &Snapshot, mut see: impl FnMut(u64, &dyn Fn(&Expr) -> Truth)) {
-        let count = |(number, poll): (usize, &Poll)| {
-            poll.family.iter().fold([0; 4], |mut votes, member| {
-                votes[self.tables.local(at.locals[member.index()]).ballots[number] as usize] += 1;
-                votes
-            })
-        };
-        let votes: SmallVec<[_; 4]> = self.watched.polls.iter().enumerate().map(count).collect();
+        let mut votes = SmallVec::<[Votes; 4]>::from_elem([0; 4], self.watched.polls.len());
+        for (number, (poll, votes)) in self.watched.polls.iter().zip(&mut votes).enumerate() {
+            let members = &at.locals[poll.family.first as usize..][..poll.family.count as usize];
+            members.iter().for_each(|&local| votes[self.tables.local(local).ballots[number] as usize] += 1);
+        }
         let state_of = |agent: AgentId| Some(self.tables.state(*at.locals.get(agent.index())?));
         for glance in self.watched.glances(at.clock_ns, at.passed_ns, &self.tables.happenings[at.happened as usize]) {
             see(glance.passed_ns, &|predicate| self.watched.truth(predicate, &votes, glance, state_of));

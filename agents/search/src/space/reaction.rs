@@ -95,6 +95,11 @@ impl Space<'_> {
     /// The number of a state's reaction to a prompt, unless that is a message which must wait.
     #[inline]
     pub(super) fn reaction(&mut self, agent: AgentId, local: u32, prompt: Prompt) -> Option<u32> {
+        self.reactions.numbers.get(&(local, prompt)).copied().unwrap_or_else(|| self.new_reaction(agent, local, prompt))
+    }
+
+    #[cold]
+    fn new_reaction(&mut self, agent: AgentId, local: u32, prompt: Prompt) -> Option<u32> {
         let Reactions { numbers, all, bytes, .. } = &mut self.reactions;
         *numbers.entry((local, prompt)).or_insert_with(|| {
             *bytes += 48;

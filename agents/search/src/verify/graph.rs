@@ -30,13 +30,23 @@ pub struct Graph {
     /// For each state that has been expanded, where its moves end.
     ends: Vec<u32>,
     arcs: Vec<Arc>,
+    /// How many arcs are known to lead somewhere, and how many states have only such arcs.
+    aimed: usize,
+    expanded: u32,
     pub labels: IndexSet<Label, FxBuildHasher>,
 }
 
 impl Graph {
     /// Adds a move from the state that is being expanded.
-    pub fn add(&mut self, to: u32, label: Label) {
-        self.arcs.push((to, self.labels.insert_full(label).0 as u32));
+    pub fn add(&mut self, label: Label) {
+        self.arcs.push((u32::MAX, self.labels.insert_full(label).0 as u32));
+    }
+
+    /// Says where the earliest moves lead of which that is not yet known.
+    pub fn aim(&mut self, states: &[u32]) {
+        self.arcs[self.aimed..].iter_mut().zip(states).for_each(|((to, _), state)| *to = *state);
+        self.aimed += states.len();
+        self.expanded = self.ends.partition_point(|&end| end as usize <= self.aimed) as u32;
     }
 
     pub fn close_state(&mut self) {
@@ -44,7 +54,7 @@ impl Graph {
     }
 
     pub fn expanded(&self) -> u32 {
-        self.ends.len() as u32
+        self.expanded
     }
 
     /// With room for what a look through it takes.

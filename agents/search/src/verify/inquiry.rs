@@ -89,7 +89,7 @@ impl Inspector<'_> {
 impl Visitor for Inspector<'_> {
     fn state(&mut self, space: &Space, node: Node, _: Rank, snapshot: &Snapshot) -> Next {
         snapshot.signs.iter().for_each(|&(property, _)| _ = self.plain[property].get_or_insert(node));
-        let is_time_to_look = self.graph.expanded() == self.next_look;
+        let is_time_to_look = self.graph.expanded() >= self.next_look;
         if is_time_to_look {
             self.next_look = self.next_look.saturating_mul(GROWTH_PER_LOOK);
             self.look();
@@ -106,11 +106,17 @@ impl Visitor for Inspector<'_> {
     }
 
     #[inline]
-    fn edge(&mut self, _: Node, edge: &Edge, to: u32) {
+    fn edge(&mut self, _: Node, edge: &Edge) {
         if self.keeps_graph() {
             self.may_halt &= edge.duty == Duty::None;
-            self.graph.add(to, edge.into());
-            self.checks.iter_mut().for_each(|checks| checks.see_move(self.graph.expanded(), edge));
+            self.graph.add(edge.into());
+            self.checks.iter_mut().for_each(|checks| checks.see_move(self.nodes.len() as u32 - 1, edge));
+        }
+    }
+
+    fn arrivals(&mut self, numbers: &[u32]) {
+        if self.keeps_graph() {
+            self.graph.aim(numbers);
         }
     }
 
@@ -119,7 +125,7 @@ impl Visitor for Inspector<'_> {
             self.checks
                 .iter_mut()
                 .filter(|_| self.may_halt)
-                .for_each(|it| it.see_halt(space, self.graph.expanded(), snapshot));
+                .for_each(|it| it.see_halt(space, self.nodes.len() as u32 - 1, snapshot));
             self.graph.close_state();
         }
     }

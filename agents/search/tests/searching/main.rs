@@ -1,7 +1,9 @@
 //! The search against a naive one, on random small systems.
 
+mod formulas;
 mod naive;
 mod random;
+mod reductions;
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};

@@ -15,6 +15,8 @@ use super::foresight::is_lasting;
 
 /// Every combination of classes is told, up to so many. Otherwise each rule is aimed at.
 const MOST_COMBINATIONS: u64 = 512;
+/// A lie is sought for no more rivals of one rule than this.
+const MOST_RIVALS: usize = 16;
 pub struct Opener<'a> {
     pub machine: &'a Machine,
     pub base: &'a RuleBase,
@@ -86,7 +88,7 @@ impl<'a> Opener<'a> {
         let fixed = |place| self.fixed(context, place);
         let mut classes = self.classes(context, |place| !fixed(place).is_known(), grain, effort);
         let is_true = |read: Reader| all_of(self.machine.truth.iter().map(|truth| truth.condition.truth(&read)));
-        let aimed = classes.combinations() > MOST_COMBINATIONS;
+        let aimed = classes.combinations() > MOST_COMBINATIONS && classes.groups.len() > 1;
         let (choices, is_all) = if aimed {
             (Aim { opener: self, classes: &classes, blank, fixed: &fixed, is_true: &is_true }.at_each_rule(), false)
         } else {
@@ -127,23 +129,27 @@ impl<'a> Opener<'a> {
             .iter()
             .copied()
             .filter(is_rival)
+            .take(MOST_RIVALS)
             .filter_map(|rival| self.lie(&both(rival), truth, context, effort))
             .collect()
     }
 
     /// `truth` with other values for what `goals` read, so that none of them is false.
     fn lie(&self, goals: &[&Expr], truth: &Stimulus, context: &[Value], effort: &mut u64) -> Option<Stimulus> {
-        let classes =
-            self.classes(context, |place| goals.iter().any(|goal| goal.reads().any(|read| read == place)), 0, effort);
+        let is_read = |place: &Place| goals.iter().any(|goal| goal.reads().any(|read| read == *place));
+        let axes =
+            self.places.iter().map(|(place, _)| *place).filter(is_read).map(|place| self.machine.axis(place)).collect();
+        let conditions: Vec<_> = goals.iter().flat_map(|goal| goal.conditions()).collect();
         let wanted = |read: Reader| all_of(goals.iter().map(|goal| goal.truth(&read)));
-        // The vars may be anything by the time that the rule is weighed.
-        let fixed = |place| {
-            if self.conditions.iter().any(|it| it.reads().any(|read| read == place)) {
-                self.fixed(context, place)
-            } else {
-                Value::Unknown
-            }
+        // A var that no told value is compared with may be anything by the time that the rule is weighed.
+        let is_compared = |place| {
+            conditions.iter().any(|it| {
+                it.reads().any(|read| read == place)
+                    && it.reads().any(|read| self.places.iter().any(|(told, _)| *told == read))
+            })
         };
+        let fixed = |place| if is_compared(place) { self.fixed(context, place) } else { Value::Unknown };
+        let classes = Grouping::new(axes, &conditions, &fixed, false, effort);
         let choice = classes.solutions(&fixed, &wanted, 1).0.pop().filter(|choice| !choice.is_empty())?;
         Some(laid_over(truth, &choice)).filter(|lie| lie != truth)
     }
