@@ -44,6 +44,9 @@ pub type Interceptor = dyn FnMut(&Message, Duration) -> Vec<Fate> + Send;
 
 /// Something that watches a whole system.
 pub trait Watch<B: Behaviour>: Send {
+    /// The next instant at which it may see something although nothing happens.
+    fn next_instant_ns(&self) -> Option<u64>;
+
     /// Looks at the agents, and adds what it sees to `seen`. Gives `false` if the run is to end here.
     fn look<'a>(
         &mut self,

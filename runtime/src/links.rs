@@ -56,6 +56,11 @@ impl Network {
         self.links.iter().filter(|link| link.carries(message)).map(|link| link.loss_per_billion).max().unwrap_or(0)
     }
 
+    /// Whether some link's latency is a range.
+    pub fn has_jitter(&self) -> bool {
+        self.links.iter().any(|link| link.latency[0] < link.latency[1])
+    }
+
     /// Whether anything can go wrong, as opposed to taking time.
     pub fn is_faulty(&self) -> bool {
         self.links.iter().any(|link| link.loss_per_billion > 0 || (self.faults > 0 && !link.can.is_empty()))

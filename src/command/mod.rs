@@ -136,6 +136,8 @@ struct Session<'a> {
     compiled: Option<Scenario>,
     json: bool,
     colour: bool,
+    /// Whether an error has left a JSON document open, for the error to end.
+    is_in_document: bool,
     out: &'a mut dyn Write,
 }
 
@@ -155,8 +157,10 @@ impl Session<'_> {
             return write(self.out);
         }
         write!(self.out, r#"{{"{key}":["#)?;
-        write(&mut facts::JsonLines::new(self.out))?;
-        Ok(self.out.write_all(b"]}")?)
+        let written = write(&mut facts::JsonLines::new(self.out));
+        self.is_in_document = written.is_err();
+        self.out.write_all(if written.is_ok() { b"]}" } else { b"]," })?;
+        written
     }
 }
 
@@ -194,7 +198,7 @@ fn enter(compiled: Option<Scenario>) -> ExitCode {
         .map_or_else(|_| std::env::args_os().any(|argument| argument == "--json"), |command| command.json);
     let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
-    let mut session = Session { compiled, json, colour, out: &mut out };
+    let mut session = Session { compiled, json, colour, is_in_document: false, out: &mut out };
 
     let result = match command {
         Ok(command) => command.verb.perform(&mut session),
@@ -203,6 +207,7 @@ fn enter(compiled: Option<Scenario>) -> ExitCode {
         }
         Err(usage) => usage.exit(),
     };
+    let start_of_errors = if session.is_in_document { "" } else { "{" };
     let end_of_document = if json { "\n" } else { "" };
     let result =
         result.and_then(|status| Ok(write!(out, "{end_of_document}").and_then(|()| out.flush()).map(|()| status)?));
@@ -215,7 +220,8 @@ fn enter(compiled: Option<Scenario>) -> ExitCode {
             _ = out.flush();
             _ = writeln!(io::stderr(), "{error}");
             if json {
-                _ = writeln!(out, "{}", serde_json::json!({ "errors": diagnostics(error) })).and_then(|()| out.flush());
+                _ = writeln!(out, r#"{start_of_errors}"errors":{}}}"#, serde_json::json!(diagnostics(error)))
+                    .and_then(|()| out.flush());
             }
             Status::BadInput as u8
         }

@@ -139,7 +139,7 @@ impl Walk<'_> {
             }
             ("load", file) => self.load(page, Path::new(file)).and_then(|()| self.show(page, None))?,
             ("save", file) => save_run(Path::new(file), self.program, &self.run().events)?,
-            _ => self.choose(word).and_then(|()| self.show(page, Some(before)))?,
+            _ => self.choose(line).and_then(|()| self.show(page, Some(before)))?,
         }
         Ok(true)
     }

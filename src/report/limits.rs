@@ -18,12 +18,14 @@ pub fn reasons(schema: &Schema, effort: Effort, stop: Option<&Stop>, inexact: &[
         Stop::States(growth) => {
             format!("The search stopped at its limit of states (see --max-states).{}", blame(schema, growth))
         }
-        Stop::Interrupted => "The search was interrupted.".into(),
+        Stop::Interrupted(growth) => format!("The search was interrupted.{}", blame(schema, growth)),
     });
     let sampled = inexact.iter().map(|inexact| {
         let name = match *inexact {
             Inexact::Belief(role, belief) => belief_name(schema, role, belief),
             Inexact::Field(kind, field) => format!("{}.{}", schema[kind].name, schema[kind].fields[field].name),
+            Inexact::Deadline(kind) => return near_miss(format_args!("`{}` can be taken just as its `by` runs out", schema[kind].name)),
+            Inexact::Lease(kind) => return near_miss(format_args!("A lease on `{}` can end just as something happens", schema[kind].name)),
             Inexact::Latency(from, to) => {
                 let [from, to] = [from, to].map(|agent| schema.agent_name(agent));
                 return format!("The latency from {from} to {to} was tried only at the ends of its range; round the durations, or narrow it.");
@@ -32,6 +34,12 @@ pub fn reasons(schema: &Schema, effort: Effort, stop: Option<&Stop>, inexact: &[
         format!("Only some values of `{name}` were tried, since too many of them differ in what they lead to; narrow its type.")
     });
     stopped.into_iter().chain(sampled).collect()
+}
+
+fn near_miss(tie: std::fmt::Arguments) -> String {
+    format!(
+        "{tie}, so a latency between those that were tried may change what follows; move that time, or give each link one latency."
+    )
 }
 
 pub fn belief_name(schema: &Schema, role: usize, belief: BeliefId) -> String {

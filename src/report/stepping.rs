@@ -61,9 +61,12 @@ impl Choice {
             if let [(_, Fate::Tamper(changes))] = &fates[..]
                 && !changes[0].1.is_known()
             {
+                let on_its_link = events.iter().filter_map(|event| event.kind.message()).map(|(_, message)| message);
+                let mut kinds =
+                    on_its_link.filter(|it| (it.from, it.to) == (passage.from, passage.to)).map(|it| &schema[it.kind]);
+                let field = kinds.find_map(|kind| kind.fields.get(changes[0].0)).map_or("a field", |field| &field.name);
                 parts.push(format!(
-                    "field {} of that to {} is tampered with{}",
-                    changes[0].0 + 1,
+                    "{field} of that to {} is tampered with{}",
                     schema.agent_name(passage.to),
                     later(1)
                 ));

@@ -225,3 +225,56 @@ fn an_agent_built_in_rust_is_verified() {
     };
     assert_eq!([answer(39_999), answer(40_000)], [Some(Answer::Violated), Some(Answer::Holds)]);
 }
+
+#[test]
+fn latencies_between_the_durations_of_a_scenario_count() {
+    let system = |property: &str, client: &str| {
+        format!(
+            r#"messages = {{ q = {{}} }}
+properties.p = {{ never = "{property}" }}
+network.links = [{{ from = "c", to = "s", latency = ["1s", "2s"] }}]
+agents.s.cyclic = {{ on = "q" }}
+agents.t.waker = {{ after = "3s", do = ["stop c"] }}
+[agents.c.fsm]
+initial = "a"
+idle = ["b", "d", "e"]
+transitions = [
+  {{ from = "a", to = "b", do = ["send q to s {client}"] }},
+  {{ from = "b", to = "d", on = "undelivered q", do = ["send q to s {client}"] }},
+  {{ from = "d", to = "e", on = "undelivered q" }},
+]"#
+        )
+    };
+    let result = |property, client| verify(&system(property, client), "")["properties"][0]["result"].clone();
+    assert_eq!(result("occurred(s.q) and time > 1s and time < 2s", ""), "violated");
+    assert_eq!(result("occurred(s.q) and time > 2s", ""), "holds");
+    assert_eq!(result("c in e", "by 1s"), "violated");
+    assert_eq!(result("c in d", "by 2s"), "undecided");
+    assert_eq!(result("c in d", "by 3s"), "holds");
+}
+
+#[test]
+fn a_failure_that_a_supervisor_takes_is_no_flaw() {
+    let worker = r#"agents.w.sequence = [{ name = "a" }, { name = "b", after = "1s", do = ["fail 'boom'"] }]"#;
+    let boss = "agents.w.supervisor = 'boss'\nagents.boss.cyclic = { on = 'failed', do = ['stop sender'] }";
+    assert_eq!(findings(&verify(worker, "")).len(), 1);
+    assert_eq!(findings(&verify(&format!("{worker}\n{boss}"), "")), [""; 0]);
+}
+
+#[test]
+fn a_predicate_that_cannot_be_worked_out_does_not_hold() {
+    let text = "properties.p = { always = '10 / a.n > 1' }
+agents.a = { vars = { n = 1 }, waker = { after = '1s', do = ['n = 0'] } }";
+    assert_eq!(findings(&verify(text, "")), ["p"]);
+}
+
+#[test]
+fn a_late_response_is_dated_when_it_became_late() {
+    let text = "properties.p = { leads_to = ['a in w', 'a in done'], within = '7s' }
+agents.a.sequence = [{ name = 'w' }, { name = 'done', after = '60s' }]";
+    assert_eq!(findings(&verify(text, "")), ["p"]);
+    for verb in ["verify s.toml", "run s.toml --simulate"] {
+        let told = Scratch::with(text).run(verb).stdout;
+        assert!(told.lines().any(|line| line.contains(" 7s") && line.contains("violated")), "{told}");
+    }
+}

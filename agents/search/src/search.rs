@@ -51,7 +51,7 @@ pub enum Stop {
     /// It came to [`Bounds::states`].
     States(Option<Growth>),
     /// It was told to stop.
-    Interrupted,
+    Interrupted(Option<Growth>),
 }
 
 /// What to do with a state that a search has come to.
@@ -184,7 +184,7 @@ impl Bounds {
         } else if effort.states > self.states {
             Some(Stop::States(growth()))
         } else {
-            (!(self.progress)(effort)).then_some(Stop::Interrupted)
+            (!(self.progress)(effort)).then(|| Stop::Interrupted(growth()))
         }
     }
 }

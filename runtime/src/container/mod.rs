@@ -161,15 +161,17 @@ impl<B: Behaviour> Container<B> {
     #[inline]
     pub fn advance(&mut self, now_ns: u64) {
         if self.gate_ns().is_none() {
-            self.recorder.advance(now_ns);
+            self.pass_time(now_ns);
         }
     }
 
     /// Makes all that has the next deadline due.
     pub fn reach_next_deadline(&mut self) {
         if let Some(instant_ns) = self.next_deadline_ns() {
-            self.recorder.advance(instant_ns);
-            self.reach(instant_ns);
+            self.pass_time(instant_ns);
+            if self.recorder.time_ns() >= instant_ns {
+                self.reach(instant_ns);
+            }
         }
     }
 

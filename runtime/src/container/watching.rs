@@ -39,6 +39,21 @@ impl<B: Behaviour> Container<B> {
         }
     }
 
+    /// Stops at each instant on the way at which a monitor may speak, so that what it sees is dated then.
+    #[inline]
+    pub(super) fn pass_time(&mut self, now_ns: u64) {
+        while let Some(at_ns) = self.watching.as_ref().and_then(|it| it.watch.next_instant_ns())
+            && at_ns <= now_ns
+            && self.ending.is_none()
+        {
+            self.recorder.advance(at_ns);
+            self.show(Some(Moment::Later));
+        }
+        if self.ending != Some(Ending::Shown) {
+            self.recorder.advance(now_ns);
+        }
+    }
+
     pub(super) fn show_time(&mut self) {
         let now = Duration::from_nanos(self.recorder.time_ns());
         if self.watching.as_ref().is_some_and(|watching| watching.looked < now && watching.moved.is_empty()) {

@@ -51,9 +51,9 @@ pub fn go_on(program: &Program, targets: &[usize], attacks: &mut Attacks, bounds
         let mut goes_on = || {
             attacks.guided_runs += 1;
             if !(bounds.progress)(attacks.effort) {
-                attacks.stop = Some(Stop::Interrupted);
+                attacks.stop = Some(Stop::Interrupted(None));
             }
-            attacks.stop != Some(Stop::Interrupted)
+            !matches!(attacks.stop, Some(Stop::Interrupted(_)))
         };
         if let Some(run) = is_wanted.then(|| breeder.breed(&mut goes_on)).flatten() {
             let mut attack = Attack { property, run, is_shortest: false };

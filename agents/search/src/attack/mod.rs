@@ -137,7 +137,7 @@ impl Attacks {
         };
         if attacks.is_complete() {
             attacks.defences = Defences::find(&mut space, targets, &attacks.found, bounds);
-        } else if attacks.stop != Some(Stop::Interrupted) {
+        } else if !matches!(attacks.stop, Some(Stop::Interrupted(_))) {
             drop(space);
             guided::go_on(program, targets, &mut attacks, bounds);
         }

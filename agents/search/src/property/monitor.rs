@@ -1,5 +1,7 @@
 //! One property as a small deterministic automaton. Runs, tests and searches all follow it with this.
 
+use std::cell::Cell;
+
 use defeater_behaviours::expr::{Expr, Truth};
 use defeater_behaviours::{CheckedProperty, Pattern, Scope};
 use defeater_runtime::nanoseconds;
@@ -47,6 +49,12 @@ pub enum Sign {
 impl Monitor {
     /// Takes in one state of the run. Taking in the same state again changes nothing.
     pub fn observe(&mut self, property: &CheckedProperty, truth: impl Fn(&Expr) -> Truth) -> Option<Sign> {
+        let is_faulty = Cell::new(false);
+        let truth = |predicate: &Expr| {
+            let truth = truth(predicate);
+            is_faulty.set(is_faulty.get() || truth == Truth::Faulty);
+            truth
+        };
         let holds = |predicate: &Expr| truth(predicate) == Truth::True;
         let is_ahead = self.phase == Phase::Ahead;
         let (opens, closes, comes_again) = match &property.scope {
@@ -84,11 +92,10 @@ impl Monitor {
             // A search goes on for the sake of other properties, and must not tell these states apart.
             self.account = Account::Clear;
         }
-        has_failed.then_some(if matches!(property.pattern, Pattern::Possible(_)) {
-            Sign::Witnessed
-        } else {
-            Sign::Violated
-        })
+        match property.pattern {
+            Pattern::Possible(_) => has_failed.then_some(Sign::Witnessed),
+            _ => (has_failed || is_faulty.get()).then_some(Sign::Violated),
+        }
     }
 
     fn follow(&mut self, property: &CheckedProperty, truth: &impl Fn(&Expr) -> Truth) {
@@ -115,6 +122,11 @@ impl Monitor {
             (self.account, self.left_ns) =
                 self.left_ns.checked_sub(passed_ns).map_or((Account::Broken, 0), |left_ns| (Account::Owed, left_ns));
         }
+    }
+
+    /// How long a response that has a time limit may yet take.
+    pub fn patience_ns(self, property: &CheckedProperty) -> Option<u64> {
+        (self.account == Account::Owed && property.within.is_some()).then_some(self.left_ns)
     }
 
     /// Whether the property fails if it goes on like this for ever.

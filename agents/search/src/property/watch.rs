@@ -231,6 +231,12 @@ impl Monitors {
 }
 
 impl Watch<Machine> for Monitors {
+    fn next_instant_ns(&self) -> Option<u64> {
+        let patience = |&at: &usize| self.monitors[at]?.patience_ns(&self.all.properties[at]);
+        let late = self.all.timed.iter().filter_map(patience).map(|left_ns| self.now_ns.saturating_add(left_ns + 1));
+        late.chain(self.all.instants_ns.iter().copied().find(|&at_ns| at_ns > self.now_ns)).min()
+    }
+
     fn look<'a>(
         &mut self,
         moment: Moment,

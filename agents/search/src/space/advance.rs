@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use defeater_behaviours::{Machine, MachineState};
 use defeater_capture::{AgentId, Conversation, DecisionId, Ending, KindId, Meddler, Message, Operation, Value};
-use defeater_runtime::{Behaviour, Command, Directory, Happening, Launch, Medium, Move, System, Told, nanoseconds};
+use defeater_runtime::{
+    Behaviour, Command, Directory, Effect, Happening, Launch, Medium, Move, System, Told, nanoseconds,
+};
 use smallvec::SmallVec;
 
 use super::moves::Opening;
@@ -13,7 +15,7 @@ use super::odometer::Odometer;
 use super::reaction::{Context, Deed, Outcome, Outcomes, Prompt};
 use super::snapshot::{Letter, Timer};
 use super::tables::{Alarm, Post, Surroundings};
-use super::{Duty, Edge, Inexact, Snapshot, Space, Tape};
+use super::{Duty, Edge, Inexact, Snapshot, Space, Tape, Trouble};
 
 /// A step opens fewer conversations than this. Each is given a run of numbers that nothing else holds.
 const CONVERSATIONS_PER_STEP: u64 = 1024;
@@ -149,8 +151,12 @@ impl<'s, 'a> Advance<'s, 'a> {
             self.tape.iter_mut().for_each(|tape| tape.push(Move::Expire(agent, letter.from)));
             return self.give_up(letter);
         }
+        let kind = message.kind;
+        if letter.life_ns == self.space.tick_ns && self.space.system.network.has_jitter() {
+            self.note_inexact(Inexact::Deadline(kind));
+        }
         if letter.from == AgentId::DIRECTORY {
-            self.notify(message.kind, agent);
+            self.notify(kind, agent);
         }
         self.step(agent, reaction, None, Some(letter));
     }
@@ -202,7 +208,13 @@ impl<'s, 'a> Advance<'s, 'a> {
                 Deed::Forward(post) => self.deliver(self.letter(post, 0)),
                 Deed::Arm(alarm, after_ns) => self.set_timer(alarm, Some(after_ns)),
                 Deed::Disarm(alarm) => self.set_timer(alarm, None),
-                Deed::Other(position) => self.carry_out(agent, &outcome.others[position]),
+                Deed::Other(position) => {
+                    let effect = &outcome.others[position];
+                    self.carry_out(agent, effect);
+                    if matches!(effect, Effect::Escalate(_)) && !self.surroundings().is_aborted {
+                        self.edge.trouble.take_if(|it| matches!(*it, (failed, Trouble::Failure(_)) if failed == agent));
+                    }
+                }
             }
         }
     }
@@ -277,8 +289,14 @@ impl<'s, 'a> Advance<'s, 'a> {
             |timer: &mut Timer| timer.left_ns == 0 && !matches!(alarms[timer.alarm as usize], Alarm::Decision(..));
         let mut due: Vec<_> = timers.extract_if(.., is_due).map(|timer| alarms[timer.alarm as usize]).collect();
         due.sort_by_key(|alarm| if let Alarm::Lease(agent, service) = *alarm { Some((agent, service)) } else { None });
+        let is_tied = due.len() > 1
+            || self.at.timers.iter().any(|timer| timer.left_ns == 0)
+            || self.at.underway.iter().any(|(left_ns, _)| *left_ns == 0);
         for alarm in due {
             if let Alarm::Lease(agent, service) = alarm {
+                if is_tied && self.space.system.network.has_jitter() {
+                    self.note_inexact(Inexact::Lease(service));
+                }
                 self.list(agent, service, None);
             } else {
                 let script = self.space.system.script.as_deref().unwrap_or_default();

@@ -43,6 +43,7 @@ use advance::Advance;
 use moves::Opening;
 use odometer::Odometer;
 use reaction::Reactions;
+pub use snapshot::tick_ns;
 use symmetry::{Symmetry, symmetric_families};
 use tables::Tables;
 
@@ -71,6 +72,10 @@ pub enum Inexact {
     Field(KindId, usize),
     /// The time that messages take from one agent to another.
     Latency(AgentId, AgentId),
+    /// How near to the end of its `by` a message of this kind is taken. Between ticks, it might be just too late.
+    Deadline(KindId),
+    /// How near to the end of a lease on this service something happens. Between ticks, it might be just in time.
+    Lease(KindId),
 }
 
 pub struct Space<'a> {
@@ -142,7 +147,7 @@ impl<'a> Space<'a> {
             flows,
             scripted: system.script.iter().flatten().flat_map(|(_, command)| command.told()).collect(),
             vocabulary: vocabulary(system, predicates()),
-            tick_ns: snapshot::tick_ns(system, properties.clone()),
+            tick_ns: tick_ns(system, properties.clone()),
             tables: Tables::default(),
             reactions: Reactions::default(),
             spare: Default::default(),

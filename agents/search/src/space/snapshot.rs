@@ -78,9 +78,15 @@ impl Snapshot {
     }
 }
 
-/// The greatest common divisor of every duration in a system. Nothing happens between its multiples.
+/// The grain of time in a search. Nothing happens between its multiples.
+///
+/// With fixed latencies it is the greatest common divisor of every duration. A run with any latencies in a range can be rounded
+/// to that too, up, down or at any threshold, and keeps each bound that includes its ends (Henzinger, Manna and Pnueli, 1992).
+/// The mean of rounding up and down also keeps each step on its side of every fixed instant, and so needs halves.
+/// Keeping a missed `within` missed as well takes a third rounding, and so quarters.
 pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'a CheckedProperty> + Clone) -> u64 {
-    let instants = properties.clone().flat_map(CheckedProperty::predicates).flat_map(Expr::instants);
+    let named = properties.clone().flat_map(CheckedProperty::predicates).flat_map(Expr::instants);
+    let instants = named.chain(system.script.iter().flatten().map(|(at, _)| nanoseconds(*at)));
     let decisions = system.schema.outlines.iter().flat_map(|outline| &outline.decisions);
     let timers = decisions.filter_map(|decision| {
         if let Trigger::Timer(after) | Trigger::Expiry(after) = decision.trigger { Some(after) } else { None }
@@ -90,14 +96,18 @@ pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'
         Verb::Directory(DirectoryAction::Register(lease), _) => lease.map(nanoseconds),
         _ => None,
     });
-    let (script, latencies) =
-        (system.script.iter().flatten().map(|(at, _)| *at), system.network.links.iter().flat_map(|link| link.latency));
-    let all =
-        timers.chain(script).chain(latencies).chain(properties.filter_map(|property| property.within)).map(nanoseconds);
+    let mut strict: Vec<u64> = instants.chain(of_actions).collect();
+    let is_refined = system.network.has_jitter() && !strict.is_empty();
+    let withins: Vec<_> = properties.filter_map(|property| property.within).filter(|_| is_refined).collect();
+    let parts = if withins.is_empty() { 1 + u64::from(is_refined) } else { 4 };
+    strict.extend(
+        timers.chain(system.network.links.iter().flat_map(|link| link.latency)).chain(withins).map(nanoseconds),
+    );
     fn divisor(one: u64, other: u64) -> u64 {
         if other == 0 { one } else { divisor(other, one % other) }
     }
-    all.chain(of_actions).chain(instants).fold(0, divisor).max(1)
+    let whole_ns = strict.into_iter().fold(0, divisor);
+    if whole_ns % parts == 0 { (whole_ns / parts).max(1) } else { 1 }
 }
 
 /// Appends a number in groups of seven bits, lowest first.

@@ -12,9 +12,8 @@ use super::tables::{Local, Post};
 use crate::flow::Holder;
 use crate::values::{Blank, Filler};
 
-/// Every tick of a range of latencies is tried, if it has at most this many. That is exact, since all
-/// bounds include their ends (Henzinger, Manna and Pnueli, 1992).
-const MOST_LATENCIES: u64 = 32;
+/// Every [tick](super::snapshot::tick_ns) of a range of latencies is tried, if it has at most this many.
+const MOST_LATENCIES: u64 = 64;
 
 impl Advance<'_, '_> {
     #[inline]
@@ -127,7 +126,7 @@ impl Advance<'_, '_> {
         let [least_ns, most_ns] =
             self.space.system.network.latency(self.space.tables.message(letter.post)).map(nanoseconds);
         let ticks = (most_ns - least_ns) / self.space.tick_ns;
-        let latency_ns = if ticks < MOST_LATENCIES {
+        let latency_ns = if ticks <= MOST_LATENCIES {
             least_ns + self.odometer.choose(ticks as usize + 1) as u64 * self.space.tick_ns
         } else {
             self.note_inexact(Inexact::Latency(letter.from, letter.holder));

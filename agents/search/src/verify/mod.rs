@@ -20,11 +20,11 @@ pub(crate) use product::Views;
 use crate::property::Vacuity;
 use crate::search::{Bounds, Effort, Stop};
 use crate::slice::Slice;
-use crate::space::{Inexact, beliefs_kept};
+use crate::space::{Inexact, beliefs_kept, tick_ns};
 use crate::trial::Rehearsal;
 use inquiry::{Inquiry, Replies, Reply};
 
-/// The ways of making a search smaller or quicker. None changes an answer.
+/// The ways of making a search smaller or quicker. None turns a proof into a refutation, or back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reductions {
     /// Whether the agents, events, rules and vars that cannot affect a property are left out.
@@ -150,6 +150,7 @@ impl Verification {
         Replies { scope, properties, flaws, unused }: Replies,
     ) -> Vec<Inquiry> {
         let (scope, mut further) = (Arc::new(scope), Vec::new());
+        let may_do_better = !scope.is_complete() && !matches!(scope.stop, Some(Stop::Interrupted(_)));
         let slice = inquiry.slice.as_ref().map(|_| Slice::default());
         let mut again = Inquiry { properties: Vec::new(), has_checks: false, slice, uses_symmetry: false };
         for (property, reply) in properties {
@@ -164,14 +165,22 @@ impl Verification {
                     continue;
                 }
             };
-            if answer == Answer::Undecided && scope.stop != Some(Stop::Interrupted) {
-                add_narrower(program, inquiry, property, &mut further);
+            if answer == Answer::Undecided && may_do_better {
+                add_narrower(program, inquiry, Some(property), &mut further);
             }
             self.judgements.retain(|earlier| earlier.property != property);
             self.judgements.push(Judgement { property, answer, example, vacuity, scope: scope.clone() });
         }
         match flaws {
-            Some(Reply::Found(flaws)) => self.inspection = Some(Inspection { flaws, unused, scope: scope.clone() }),
+            Some(Reply::Found(mut flaws)) => {
+                if may_do_better {
+                    add_narrower(program, inquiry, None, &mut further);
+                }
+                let mut earlier = self.inspection.take().map(|it| it.flaws).unwrap_or_default();
+                earlier.retain(|(flaw, _)| flaws.iter().all(|(again, _)| again != flaw));
+                flaws.append(&mut earlier);
+                self.inspection = Some(Inspection { flaws, unused, scope: scope.clone() });
+            }
             other => again.has_checks = other.is_some(),
         }
         if again.has_checks || !again.properties.is_empty() {
@@ -205,20 +214,25 @@ fn plan(program: &Program, properties: &[usize], has_checks: bool, reductions: R
     groups.into_iter().map(inquiry).collect()
 }
 
-/// Plans another search for a property that a shared one left open, if it would keep less on its own.
-fn add_narrower(program: &Program, shared: &Inquiry, property: usize, further: &mut Vec<Inquiry>) {
-    if shared.slice.is_none() || (shared.properties.len() == 1 && !shared.has_checks) {
+/// Plans another search for a property that a shared one left open, or without one for the checks, if it would keep less on its own.
+fn add_narrower(program: &Program, shared: &Inquiry, property: Option<usize>, further: &mut Vec<Inquiry>) {
+    if shared.properties.len() + usize::from(shared.has_checks) == 1 {
         return;
     }
-    let slice = Some(Slice::for_properties(&program.system, &[&program.properties[property]]));
-    let own = Inquiry { properties: vec![property], has_checks: false, slice, ..*shared };
+    let slice_for = |at: usize| Slice::for_properties(&program.system, &[&program.properties[at]]);
+    let slice = shared.slice.as_ref().map(|_| property.map(slice_for).unwrap_or_default());
+    let own = Inquiry { properties: Vec::from_iter(property), has_checks: property.is_none(), slice, ..*shared };
     let keeps = |it: &Inquiry| {
-        let slice = it.slice.clone().unwrap_or_default();
-        (beliefs_kept(program, &it.properties, &slice, it.has_checks), slice.agents, slice.events)
+        let beliefs = it.slice.as_ref().map(|slice| beliefs_kept(program, &it.properties, slice, it.has_checks));
+        let Slice { agents, events, .. } = it.slice.clone().unwrap_or_default();
+        (beliefs, agents, events, tick_ns(&program.system, it.properties.iter().map(|&at| &program.properties[at])))
     };
     if keeps(&own) != keeps(shared) {
         match further.iter_mut().find(|other| other.slice == own.slice && keeps(other) == keeps(&own)) {
-            Some(other) => other.properties.push(property),
+            Some(other) => {
+                other.properties.extend(property);
+                other.has_checks |= own.has_checks;
+            }
             None => further.push(own),
         }
     }
