@@ -107,7 +107,7 @@ pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'
         if other == 0 { one } else { divisor(other, one % other) }
     }
     let whole_ns = strict.into_iter().fold(0, divisor);
-    if whole_ns % parts == 0 { (whole_ns / parts).max(1) } else { 1 }
+    if whole_ns.is_multiple_of(parts) { (whole_ns / parts).max(1) } else { 1 }
 }
 
 /// Appends a number in groups of seven bits, lowest first.
