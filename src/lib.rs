@@ -30,6 +30,7 @@ struct ExamplesInTheManual;
 
 mod accepted;
 mod attacking;
+mod cluster;
 mod command;
 mod error;
 mod examining;
@@ -41,6 +42,7 @@ mod testing;
 mod verifying;
 
 pub use attacking::{Attack, AttackReport, attack};
+pub use cluster::{Listening, Node, Nodes, create_certificates};
 pub use command::{main, main_for_files};
 pub use defeater_behaviours::{
     Agent, Behaviour, Complex, Content, Diagnostic, Domain, Errors, Fields, Formula, Fsm, Initiator, Intruder, Network,

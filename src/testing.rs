@@ -1,14 +1,16 @@
 //! Tests a scenario from Rust.
 
 use std::fmt;
+use std::sync::Arc;
 
 use defeater_behaviours::{Program, Scenario};
 use defeater_capture::{Cause, Verdict};
-use defeater_tester::{Campaign, DisruptionKind, Limits, Plan};
+use defeater_cluster::Crew;
+use defeater_tester::{Campaign, DisruptionKind, Helpers, Limits, Plan};
 
-use crate::Error;
 use crate::accepted::{Accepted, Identity};
 use crate::report::{self, Page};
+use crate::{Error, Nodes};
 
 /// Names the run that [`TestReport::assert_passes`] prints step by step.
 const REPLAY_VARIABLE: &str = "DEFEATER_REPLAY";
@@ -74,22 +76,42 @@ impl Finding {
     }
 }
 
+struct OnNodes(Crew);
+
+impl Helpers for OnNodes {
+    fn hands(&self) -> usize {
+        self.0.hands()
+    }
+
+    fn perform(&self, errand: Vec<u8>) -> Option<Vec<u8>> {
+        self.0.perform(errand, || false)
+    }
+}
+
 impl TestReport {
     /// Tests a program within `limits`, and reads its accepted findings.
     pub fn new(program: Program, limits: Limits) -> Result<Self, Error> {
-        Self::watched(program, limits, |_, _| ())
+        Self::watched(program, limits, None, |_, _| ())
+    }
+
+    /// The same, with the runs made on nodes. The result is the same, run for run.
+    pub fn on_nodes(program: Program, limits: Limits, nodes: &Nodes) -> Result<Self, Error> {
+        Self::watched(program, limits, Some(nodes), |_, _| ())
     }
 
     /// Tells `progress` how many runs are done, and out of how many.
     pub(crate) fn watched(
         program: Program,
         limits: Limits,
+        nodes: Option<&Nodes>,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Self, Error> {
         let accepted = Accepted::of(&program)?;
+        let crew = nodes.map(|nodes| nodes.for_test(&program)).transpose()?.map(|crew| Arc::new(OnNodes(crew)));
         let plan = Plan::with_runs(&program.system, limits)?;
         let runs = plan.runs() + limits.runs;
-        let campaign = Campaign::run(&program, plan, |done| progress(done, runs))?;
+        let campaign = Campaign::run(&program, plan, crew.clone().map(|crew| crew as _), |done| progress(done, runs))?;
+        crew.iter().try_for_each(|crew| crew.0.check())?;
         Ok(Self { program, campaign, accepted, accepted_ids: Vec::new() })
     }
 

@@ -36,11 +36,17 @@ public final class Jade {
     private static int named;
 
     public static void main(String[] arguments) throws Exception {
-        container = jade.core.Runtime.instance().createMainContainer(onLoopback());
-int agents = Integer.parseInt(arguments[1]);
+        Profile profile = onLoopback();
+        if (arguments[0].equals("far")) {
+            serveAsFarContainer(profile, arguments);
+            return;
+        }
+        container = jade.core.Runtime.instance().createMainContainer(profile);
+        int agents = Integer.parseInt(arguments[1]);
         int size = Integer.parseInt(arguments[2]);
         switch (arguments[0]) {
             case "pairs" -> best(2.0 * agents * size, () -> pairs(agents, size));
+            case "apart" -> pairsApart(profile.getParameter(Profile.MAIN_PORT, null), agents, size);
             case "ring" -> best((double) agents * size, () -> ring(agents, size));
             case "tender" -> best(size, () -> tender(agents, size));
             case "cycle" -> best(size, () -> cycle(size));
@@ -143,6 +149,38 @@ int agents = Integer.parseInt(arguments[1]);
                 send(LIVING.get(2 * pair), LIVING.get(2 * pair + 1).getAID(), 1);
             }
         }, pairs);
+    }
+
+    /** The second agent of each pair is in a container in another process. */
+    private static void pairsApart(String mainPort, int pairs, int rounds) throws Exception {
+        String java = ProcessHandle.current().info().command().orElseThrow();
+        Process far = new ProcessBuilder(java, "-cp", System.getProperty("java.class.path"), "Jade", "far", "" + pairs, mainPort)
+                .redirectError(ProcessBuilder.Redirect.DISCARD).start();
+        String[] names = far.inputReader().readLine().split(" ");
+        best(2.0 * pairs * rounds, () -> {
+            for (int pair = 0; pair < pairs; pair++) {
+                spawn(me -> me.addBehaviour(listening((agent, ball) -> passOn(agent, ball, ball.getSender(), 2 * rounds))));
+            }
+            return seconds(() -> {
+                for (int pair = 0; pair < pairs; pair++) {
+                    send(LIVING.get(pair), new AID(names[pair], AID.ISGUID), 1);
+                }
+            }, pairs);
+        });
+        far.destroyForcibly().waitFor();
+    }
+
+    /** Prints the names of its agents, which return every ball. */
+    private static void serveAsFarContainer(Profile profile, String[] arguments) {
+        profile.setParameter(Profile.MAIN, "false");
+        profile.setParameter(Profile.MAIN_PORT, arguments[2]);
+        container = jade.core.Runtime.instance().createAgentContainer(profile);
+        named = Integer.MIN_VALUE;
+        List<String> names = new ArrayList<>();
+        while (names.size() < Integer.parseInt(arguments[1])) {
+            names.add(spawn(me -> me.addBehaviour(listening((agent, ball) -> send(agent, ball.getSender(), number(ball) + 1)))).getName());
+        }
+        System.out.println(String.join(" ", names));
     }
 
     private static double ring(int agents, int laps) throws Exception {

@@ -1,9 +1,10 @@
 //! Measures what docs/speed.md reports. Run it on an idle machine with `JADE_JAR=jade.jar cargo bench`.
-//! After `--`, name the parts to run, if not all: `running`, `testing`, `rules` or `searching`.
+//! After `--`, name the parts to run, if not all: `running`, `testing`, `rules`, `searching` or `nodes`.
 #![expect(clippy::disallowed_methods, reason = "a benchmark reads the wall clock")]
 
 mod jade;
 mod measure;
+mod nodes;
 mod rules;
 mod running;
 mod searching;
@@ -21,6 +22,7 @@ fn main() {
         ("testing", &|| testing::report(&jade)),
         ("rules", &rules::report),
         ("searching", &searching::report),
+        ("nodes", &|| nodes::report(&jade)),
     ];
     parts
         .into_iter()

@@ -1,17 +1,18 @@
 //! The speed and size of live runs, beside JADE's.
 
-use defeater::{Runner, Scenario, Verdict};
+use defeater::{Nodes, Runner, Scenario, Verdict};
 
 use crate::jade::{Jade, beside};
 use crate::measure;
 use crate::workloads::{self, Workload};
 
 /// A rate, counting all from building the scenario to its verdict.
-fn rate(count: i64, scenario: &Scenario) -> f64 {
+pub fn rate(count: i64, scenario: &Scenario, nodes: Option<&Nodes>) -> f64 {
     let runtime = measure::runtime();
     let (time, (verdict, steps)) = measure::median(5, || {
         let program = scenario.clone().build().expect("the scenario is sound");
-        let report = runtime.block_on(Runner::new(&program).live()).expect("it runs");
+        let runner = nodes.cloned().into_iter().fold(Runner::new(&program), Runner::nodes);
+        let report = runtime.block_on(runner.live()).expect("it runs");
         (report.verdict(), report.tally().steps)
     });
     assert!(verdict == Verdict::Stable && steps >= count as u64, "the work was not done");
@@ -19,10 +20,10 @@ fn rate(count: i64, scenario: &Scenario) -> f64 {
 }
 
 fn compare(title: &str, workload: &Workload, theirs: &[f64]) {
-    let from_file = rate(workload.count, &Scenario::parse("work.toml", &workload.file));
+    let from_file = rate(workload.count, &Scenario::parse("work.toml", &workload.file), None);
     println!(
         "{title}, a second: {}",
-        beside(&[("file", from_file), ("Rust", rate(workload.count, &workload.built))], theirs)
+        beside(&[("file", from_file), ("Rust", rate(workload.count, &workload.built, None))], theirs)
     );
 }
 

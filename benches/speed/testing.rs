@@ -24,9 +24,10 @@ pub fn report(jade: &Jade) {
 
     let program = Scenario::parse("five.toml", &chain(4, 8)).build().expect("the scenario is sound");
     let plan = || Plan::with_runs(&program.system, Limits::default()).expect("clingo works");
-    let (whole, runs) = measure::median(11, || Campaign::run(&program, plan(), |_| ()).expect("it plans").runs().len());
+    let (whole, runs) =
+        measure::median(11, || Campaign::run(&program, plan(), None, |_| ()).expect("it plans").runs().len());
     let mut plans: Vec<Plan> = (0..11).map(|_| plan()).collect();
-    let (running, _) = measure::median(11, || plans.pop().map(|plan| Campaign::run(&program, plan, |_| ())));
+    let (running, _) = measure::median(11, || plans.pop().map(|plan| Campaign::run(&program, plan, None, |_| ())));
     let [whole, running] = [whole, running].map(|time| runs as f64 / time.as_secs_f64());
     let theirs = jade.figures("runs", 1, 1000);
     println!(

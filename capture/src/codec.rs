@@ -1,4 +1,4 @@
-//! Frames of bytes: a length, a checksum, and one value. The only module that knows of bincode.
+//! Values as bytes, and frames of them: a length, a checksum, and one value. The only module that knows of bincode.
 
 use std::cell::Cell;
 use std::io::{self, Read};
@@ -12,7 +12,7 @@ const FRAME_LIMIT: usize = 1 << 28;
 const PREFIX: usize = 8;
 
 /// What stands next in a stream of frames.
-pub enum Frame<T> {
+pub(crate) enum Frame<T> {
     Whole(T),
     /// The stream stops, cleanly or in the middle of a frame.
     End,
@@ -20,7 +20,7 @@ pub enum Frame<T> {
 }
 
 /// Appends `value` to `bytes` as one frame.
-pub fn write<T: Serialize>(value: &T, bytes: &mut Vec<u8>) -> io::Result<()> {
+pub(crate) fn write<T: Serialize>(value: &T, bytes: &mut Vec<u8>) -> io::Result<()> {
     let start = bytes.len();
     bytes.extend([0; PREFIX]);
     let length = bincode::serde::encode_into_std_write(value, bytes, config::legacy()).map_err(io::Error::other)?;
@@ -34,7 +34,7 @@ pub fn write<T: Serialize>(value: &T, bytes: &mut Vec<u8>) -> io::Result<()> {
 }
 
 /// Reads one frame, using `scratch` for its bytes.
-pub fn read<T: DeserializeOwned>(source: &mut impl Read, scratch: &mut Vec<u8>) -> io::Result<Frame<T>> {
+pub(crate) fn read<T: DeserializeOwned>(source: &mut impl Read, scratch: &mut Vec<u8>) -> io::Result<Frame<T>> {
     if !fill(source, PREFIX, scratch)? {
         return Ok(Frame::End);
     }
@@ -50,12 +50,21 @@ pub fn read<T: DeserializeOwned>(source: &mut impl Read, scratch: &mut Vec<u8>) 
     if crc32fast::hash(scratch) != checksum {
         return Ok(Frame::Damaged);
     }
-    let decoded = bincode::serde::decode_from_slice(scratch, config::legacy().with_limit::<FRAME_LIMIT>());
-    Ok(decoded.map_or(Frame::Damaged, |(value, _)| Frame::Whole(value)))
+    Ok(decode(scratch).map_or(Frame::Damaged, Frame::Whole))
+}
+
+/// One value, with no frame around it.
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    bincode::serde::encode_to_vec(value, config::legacy()).expect("only plain data is encoded")
+}
+
+/// The value that [`encode`] was given, unless the bytes are something else.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    bincode::serde::decode_from_slice(bytes, config::legacy().with_limit::<FRAME_LIMIT>()).ok().map(|(value, _)| value)
 }
 
 /// Reads a value that holds others. A forged trace could nest them deep enough to overflow the stack.
-pub fn shallow<'de, T: Deserialize<'de>, D: Deserializer<'de>>(source: D) -> Result<T, D::Error> {
+pub(crate) fn shallow<'de, T: Deserialize<'de>, D: Deserializer<'de>>(source: D) -> Result<T, D::Error> {
     const DEEPEST: u8 = 8;
     thread_local!(static DEPTH: Cell<u8> = const { Cell::new(0) });
     let depth = DEPTH.replace(DEPTH.get() + 1);

@@ -137,6 +137,10 @@ pub enum EventKind {
     Isolated,
     /// A rule raised this event, or it is a complex event that has come about.
     Raised(Message),
+    /// The agent runs on the node at this address.
+    Placed(Text),
+    /// Its node was lost, and with it whatever the agent did after its last event.
+    Gap,
 }
 
 /// Why a run ended. If its containers end in different ways, the latest variant counts.

@@ -129,6 +129,8 @@ impl<'a, W: Write> FactWriter<'a, W> {
                     writeln!(out, "raised_field({agent},{kind},{},{},{step}).", string(&field.name), value(it))
                 })
             }
+            EventKind::Placed(node) => writeln!(out, "placed({agent},{}).", string(node)),
+            EventKind::Gap => writeln!(out, "gap({agent},{step})."),
             EventKind::Isolated => writeln!(out, "isolated({agent})."),
             EventKind::Undelivered(id, _, why) => writeln!(out, "undelivered({},{}).", asp::number(id.0), why.name()),
             EventKind::Registered(service) => {

@@ -14,7 +14,7 @@
 
 mod agents;
 pub mod asp;
-mod codec;
+pub mod codec;
 mod decimal;
 mod event;
 mod facts;

@@ -81,6 +81,8 @@ pub enum Undelivered {
     Expired,
     /// It was still waiting when the run ended.
     Unread,
+    /// The node of its receiver was lost before it was known to have arrived.
+    Lost,
 }
 
 impl Undelivered {
@@ -91,6 +93,7 @@ impl Undelivered {
             Self::Overflow => "overflow",
             Self::Expired => "expired",
             Self::Unread => "unread",
+            Self::Lost => "lost",
         }
     }
 }

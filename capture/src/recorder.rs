@@ -11,6 +11,8 @@ const BATCH: usize = 256;
 pub(crate) struct Batch {
     container: u32,
     first_sequence: u64,
+    /// How far its Lamport times are ahead of its sequence numbers, because of what came from other containers.
+    lead: u64,
     kinds: Vec<EventKind>,
     stamps: Vec<Stamp>,
 }
@@ -37,12 +39,11 @@ impl Batch {
         let stamped =
             self.stamps.iter().zip(ends).flat_map(|(stamp, end)| (stamp.from..end).map(move |at| (at, stamp)));
         let event = |(at, &Stamp { agent, time_ns, .. }): (usize, &Stamp)| {
-            // Messages stay inside their container, so its own order is a Lamport clock.
             let sequence = self.first_sequence + at as u64;
             Event {
                 container: self.container,
                 sequence,
-                lamport: sequence + 1,
+                lamport: sequence + 1 + self.lead,
                 time_ns,
                 agent,
                 kind: self.kinds[at].clone(),
@@ -85,6 +86,19 @@ impl Recorder {
     #[inline]
     pub fn advance(&mut self, time_ns: u64) {
         self.time_ns = self.time_ns.max(time_ns);
+    }
+
+    /// The Lamport time of the latest event.
+    pub fn lamport(&self) -> u64 {
+        self.batch.first_sequence + self.batch.len() as u64 + self.batch.lead
+    }
+
+    /// Makes all later events follow one of this Lamport time. Called between steps.
+    pub fn witness(&mut self, lamport: u64) {
+        if let Some(more @ 1..) = lamport.checked_sub(self.lamport()) {
+            self.flush();
+            self.batch.lead += more;
+        }
     }
 
     /// An id that no other message of this run has.

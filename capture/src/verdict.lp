@@ -7,6 +7,7 @@
 #defined activation/3. #defined over/3.      #defined within/2.    #defined actor/2.
 #defined fact/2.       #defined idle/1.      #defined final/1.     #defined dormant/1.
 #defined violated/3.   #defined meddled/7.   #defined listens/2.   #defined isolated/1.
+#defined placed/2.     #defined gap/2.
 
 % Within one step an agent is told things before its actions run, so forgetting then comes later.
 last_forgot(A,F,S) :- fact(A,F), S = #max { T : forgot(A,F,T) }.
@@ -40,7 +41,12 @@ last_made(X,K,S) :- doubted(X,K,_), S = #max { T : decided(X,T), actor(T,K) }.
 in_doubt(A) :- doubted(X,K,S), last_made(X,K,T), S >= T, active(A,K).
 in_doubt(A) :- meddled(_,drop,_,_,A,Kind,_), listens(P,Kind), activation(K,P,_), active(A,K), must_go_on(K).
 
-applies(A,stuck)   :- busy(A), halted(A), not in_doubt(A).
+% Some of its events were lost with its node, or had yet to be sent when the trace was cut off.
+unheard(A) :- gap(A,_).
+unheard(A) :- placed(A,_), ended(cut_off).
+
+applies(A,stuck)   :- busy(A), halted(A), not in_doubt(A), not unheard(A).
+applies(A,missing) :- unheard(A).
 applies(A,missing) :- busy(A), halted(A), in_doubt(A).
 applies(A,budget)  :- busy(A), not halted(A).
 applies(A,budget)  :- active(A,_), not halted(A), ended(step_limit;livelock).

@@ -43,7 +43,7 @@ pub enum Cause {
     Stuck,
     /// A property failed at one of its steps.
     Violated,
-    /// It cannot go on, and a guard is undecided or its message was withheld or lost.
+    /// It cannot go on, and a guard is undecided or its message was withheld or lost; or its trace has a gap.
     Missing,
     /// A limit ended the run first.
     Budget,
@@ -77,7 +77,7 @@ impl fmt::Display for Cause {
 }
 
 /// An agent's verdict, and where it came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label {
     /// Why it is not stable, if it is not.
     pub cause: Option<Cause>,
@@ -95,7 +95,7 @@ impl Label {
 }
 
 /// Something that counts against an agent for as long as it stands.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 enum Blemish {
     Contradiction(BeliefId),
     Defeat(DefaultId),
@@ -108,7 +108,7 @@ enum Blemish {
 }
 
 /// What one agent's events so far mean for its verdict.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Standing {
     /// In the order entered.
     active: SmallVec<[Activation; 2]>,
@@ -118,6 +118,9 @@ pub struct Standing {
     deciding: Option<StateId>,
     finished: bool,
     stalled: bool,
+    /// Whether it runs on a node, and whether some of its events were lost with that.
+    is_placed: bool,
+    has_gap: bool,
     steps: u64,
     failure: Option<Text>,
     blemishes: Vec<(Blemish, Label)>,
@@ -158,6 +161,8 @@ impl Standing {
         match *event {
             EventKind::Stalled => self.stalled = true,
             EventKind::Finished => self.finished = true,
+            EventKind::Placed(_) => self.is_placed = true,
+            EventKind::Gap => self.has_gap = true,
             EventKind::Forgot(fact) => self.clear(|blemish| match blemish {
                 Blemish::Contradiction(contradicted) => contradicted == fact,
                 Blemish::Defeat(default) => outline[default].assumed_facts.contains(&fact),
@@ -219,6 +224,11 @@ impl Standing {
             .map(|leaf| leaf.state)
     }
 
+    /// Whether some of its events were lost with its node.
+    pub fn has_gap(&self) -> bool {
+        self.has_gap
+    }
+
     /// Why it last failed of its own accord, even if that was handled.
     pub fn failure(&self) -> Option<&Text> {
         self.failure.as_ref()
@@ -234,6 +244,10 @@ impl Standing {
         let halted = self.stalled || ending == Ending::Quiet;
         let was_cut_short = matches!(ending, Ending::StepLimit | Ending::Livelock);
         let at_the_end = match self.leaves(outline).find(|&leaf| outline[leaf].role == Role::Busy) {
+            // A trace that is cut off lacks whatever its nodes had yet to send.
+            _ if self.has_gap || (self.is_placed && ending == Ending::CutOff) => {
+                Some(self.now(Some(Cause::Missing), None))
+            }
             busy @ Some(_) if halted => Some(self.want(outline).unwrap_or(self.now(Some(Cause::Stuck), busy))),
             None if self.active.is_empty() && (self.finished || (outline.dormant && self.steps == 0)) => None,
             None if !self.active.is_empty() && (halted || !was_cut_short) => None,

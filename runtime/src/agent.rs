@@ -20,6 +20,11 @@ impl<B: Behaviour> Agent<B> {
     }
 
     #[inline]
+    pub fn role(&self) -> usize {
+        self.role as usize
+    }
+
+    #[inline]
     pub fn behaviour<'a>(&self, system: &'a System<B>) -> &'a B {
         &system.behaviours[self.role as usize]
     }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use defeater_capture::{
     AgentId, BeliefId, Conversation, DecisionId, KindId, Members, Message, Offer, Schema, StateId, Text, Value,
 };
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::{Link, Network, Output};
@@ -14,7 +15,7 @@ use crate::{Link, Network, Output};
 /// An agent's program: immutable, shared, and free of clocks, threads and randomness.
 pub trait Behaviour: Send + Sync + 'static {
     /// All that an agent remembers.
-    type State: Clone + Eq + Hash + Serialize + Send;
+    type State: Clone + Eq + Hash + Serialize + DeserializeOwned + Send;
 
     /// The state of an agent that has not started.
     fn initial(&self) -> Self::State;
@@ -64,6 +65,9 @@ pub trait Behaviour: Send + Sync + 'static {
 
     /// The kind of message by which it wants to hear of an escalated failure.
     fn failure_notice(&self) -> Option<KindId>;
+
+    /// If it passes its failures on, the supervisor that gets them, or `None` for the whole system.
+    fn escalates_to(&self) -> Option<Option<AgentId>>;
 
     /// The value of each belief, by [`BeliefId`].
     fn beliefs<'a>(&self, state: &'a Self::State) -> &'a [Value];
@@ -133,7 +137,7 @@ impl Command {
 pub type Told = SmallVec<[(BeliefId, Value); 2]>;
 
 /// Everything from outside that one step depends on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stimulus {
     /// The decision to make.
     pub offer: Offer,

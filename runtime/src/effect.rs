@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use defeater_capture::{AgentId, Conversation, DefaultId, EventKind, KindId, Message, Offer, Value};
+use serde::{Deserialize, Serialize};
 
 /// What a step asks its driver to do.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Effect {
     /// Pass this message on.
     Send(Message),
@@ -24,8 +25,7 @@ pub enum Effect {
     Stop(AgentId),
     /// Ask something of the directory.
     Directory(Box<DirectoryRequest>),
-    /// Begin an async task.
-    Launch(Box<Launch>),
+
     /// Drop the task of this conversation, if it still runs.
     Cancel(Conversation),
     /// A cascade of events has gone on for so long that the run is to end at its step limit.
@@ -34,10 +34,13 @@ pub enum Effect {
     Died,
     /// The agent has failed, and leaves that to this supervisor, or else to the whole system.
     Escalate(Option<AgentId>),
+    /// Begin an async task. It never leaves its process, and must stay last for the others to keep their numbers.
+    #[serde(skip)]
+    Launch(Box<Launch>),
 }
 
 /// One request to the directory.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DirectoryRequest {
     /// What is asked.
     pub action: DirectoryAction,
@@ -50,7 +53,7 @@ pub struct DirectoryRequest {
 }
 
 /// What can be asked of the directory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum DirectoryAction {
     /// List me, for this long or else for life, in place of any earlier entry.
     Register(Option<Duration>),

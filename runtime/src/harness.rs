@@ -6,6 +6,7 @@ use defeater_capture::{
     AgentId, BeliefId, DefaultId, Ending, EventKind, KindId, Meddler, Message, Observation, Offer, Operation, Value,
 };
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{Behaviour, Stimulus};
 
@@ -44,6 +45,9 @@ pub type Interceptor = dyn FnMut(&Message, Duration) -> Vec<Fate> + Send;
 
 /// Something that watches a whole system.
 pub trait Watch<B: Behaviour>: Send {
+    /// Whether it ever looks into the agents of the outline at this position.
+    fn looks_into(&self, outline: usize) -> bool;
+
     /// The next instant at which it may see something although nothing happens.
     fn next_instant_ns(&self) -> Option<u64>;
 
@@ -93,7 +97,7 @@ impl Happening {
 }
 
 /// One message of a run. Unlike its id, this does not change with what happens on other links.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Passage {
     /// Its sender.
     pub from: AgentId,
@@ -122,7 +126,7 @@ impl Passages {
 }
 
 /// What is done to a message as it is sent.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Fate {
     /// It is lost.
     Drop,
@@ -135,7 +139,7 @@ pub enum Fate {
 }
 
 /// How long a message is held back. Each goes on at the latest when nothing else can ever happen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Hold {
     /// For this long.
     For(Duration),
@@ -158,7 +162,7 @@ impl Fate {
 }
 
 /// What is done between steps.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Act {
     /// A message arrives again, as it was sent.
     Replay(Meddler, Passage),
@@ -175,7 +179,7 @@ pub enum Act {
 }
 
 /// One step of one agent, with every choice in it made.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Turn {
     /// Whose it is.
     pub agent: AgentId,
@@ -196,7 +200,7 @@ impl Turn {
 }
 
 /// One line of a plot.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Move {
     /// An agent takes a step. A step that starts or stops others is followed by theirs.
     Turn(Turn),
@@ -208,8 +212,19 @@ pub enum Move {
     Act(Act),
 }
 
+impl Move {
+    /// The agent that it is made on, unless it is made on a link.
+    pub(crate) fn agent(&self) -> Option<AgentId> {
+        match *self {
+            Self::Turn(Turn { agent, .. }) | Self::Expire(agent, _) | Self::Withhold(agent, _) => Some(agent),
+            Self::Act(Act::Crash(agent) | Act::Falsify(_, agent, ..)) => Some(agent),
+            Self::Act(_) => None,
+        }
+    }
+}
+
 /// What is to happen in a run. Whatever it leaves open is up to the seed.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plot {
     /// What happens first, and when, in nanoseconds. Nothing else does until they have all been made.
     pub moves: Vec<(u64, Move)>,

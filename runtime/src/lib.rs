@@ -1,4 +1,4 @@
-//! The drivers that run agents: live, simulated, and one at a time from a script.
+//! The drivers that run agents: live, simulated, across processes, and one at a time from a script.
 //!
 //! An agent is a shared [`Behaviour`] and a small value. [`Behaviour::step`] is the only code that
 //! moves it, and asks for nothing: the drivers own the clocks, the mailboxes and every choice. The
@@ -7,6 +7,7 @@
 mod agent;
 mod behaviour;
 mod choices;
+mod cluster;
 mod container;
 mod directory;
 mod effect;
@@ -26,6 +27,7 @@ mod world;
 
 pub use behaviour::{Behaviour, Command, Stimulus, System, Told};
 pub use choices::Dice;
+pub use cluster::{Charter, Coordination, Line, WINDOW, coordinate, host_agents};
 pub use directory::Directory;
 pub use effect::{DirectoryAction, DirectoryRequest, Effect, Launch, Output, TaskFn, TaskFuture};
 pub use harness::{

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use defeater_capture::{AgentId, Cause, DefaultId, Ending, Label, Observation, StateId, Text, Value, Verdict};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// The limits and the seed of a run.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct RunOptions {
     /// Decides the facts and inputs, and in a simulation the order of events too.
     pub seed: u64,
@@ -17,7 +18,7 @@ pub struct RunOptions {
 }
 
 /// What a run did, counted. Each message that is not dropped is in one of the three counts of messages.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     /// Decisions made.
     pub steps: u64,
@@ -45,7 +46,7 @@ impl std::ops::AddAssign for Tally {
 }
 
 /// How one agent ended a run.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentOutcome {
     /// Its verdict.
     pub label: Label,
@@ -57,12 +58,14 @@ pub struct AgentOutcome {
     pub failure: Option<Text>,
     /// If a limit stopped it in a loop that takes no time, the defaults that go round.
     pub cycle: Box<[DefaultId]>,
-    /// Its beliefs, in the order declared.
+    /// Its beliefs, in the order declared; none after a gap.
     pub beliefs: Box<[Value]>,
+    /// Whether its node was lost, so that its states are only those in which it was last seen.
+    pub has_gap: bool,
 }
 
 /// Something that the monitors of a run saw.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {
     /// When.
     pub time: Duration,
@@ -75,7 +78,7 @@ pub struct Sighting {
 }
 
 /// How a run ended.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     /// Why it ended.
     pub ending: Ending,

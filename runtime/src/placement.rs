@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use defeater_capture::{AgentId, Members};
+use defeater_capture::{AgentId, Members, Schema};
 
 use crate::{Behaviour, System};
 
@@ -23,9 +23,44 @@ impl Placement {
             *count += population(&group);
             emptiest.extend(group);
         }
-        let mut placement =
-            Self { residents: residents.into_iter().map(|(_, members)| members).collect(), homes: Vec::new() };
-        let mut homes = vec![(0, 0); system.schema.agents()];
+        Self::of(&system.schema, residents.into_iter().map(|(_, members)| members).collect())
+    }
+
+    /// The agents of each of so many `nodes`. The first few get those that are `wished` for them.
+    /// Of the rest, each family is cut into a piece for each node, and a lone agent goes where there are fewest.
+    pub fn spread(schema: &Schema, nodes: usize, wished: &[Vec<Members>]) -> Vec<Vec<Members>> {
+        let mut homes = vec![None; schema.agents()];
+        let mut counts = vec![0; nodes];
+        for (node, all) in wished.iter().enumerate() {
+            all.iter().flat_map(|members| members.iter()).for_each(|agent| homes[agent.index()] = Some(node));
+            counts[node] = population(all);
+        }
+        for outline in &schema.outlines {
+            let left: Vec<_> = outline.members.iter().filter(|agent| homes[agent.index()].is_none()).collect();
+            let mut takers: Vec<_> = (0..nodes).collect();
+            // Members of one index in two large families often talk, so those are all cut alike.
+            if left.len() < nodes {
+                takers.sort_by_key(|&node| counts[node]);
+            }
+            for (at, agent) in left.iter().enumerate() {
+                let node = takers[at * nodes.min(left.len()) / left.len()];
+                homes[agent.index()] = Some(node);
+                counts[node] += 1;
+            }
+        }
+        let (mut residents, mut first) = (vec![Vec::new(); nodes], 0);
+        for run in homes.chunk_by(PartialEq::eq) {
+            residents[run[0].expect("every agent has been given a node")]
+                .push(Members { first, count: run.len() as u32 });
+            first += run.len() as u32;
+        }
+        residents
+    }
+
+    /// The one in which each container has these agents.
+    pub fn of(schema: &Schema, residents: Vec<Vec<Members>>) -> Self {
+        let mut placement = Self { residents, homes: Vec::new() };
+        let mut homes = vec![(0, 0); schema.agents()];
         for container in 0..placement.containers() {
             placement.residents[container].sort_unstable_by_key(|members| members.first);
             placement

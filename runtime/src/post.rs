@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 
 use defeater_capture::{AgentId, KindId, Message, MessageId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 /// How many messages of one kind may wait on one link. Any more are captured as undelivered.
 pub const LINK_BOUND: usize = 65_536;
@@ -12,11 +13,12 @@ pub const LINK_BOUND: usize = 65_536;
 /// Each turn looks along the shelves, so a mailbox keeps no more than this many that are empty.
 const SHELVES_KEPT: usize = 8;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Letter {
     pub id: MessageId,
     pub sent_ns: u64,
     /// How many letters had come into the container's mailboxes before it.
+    #[serde(skip)]
     pub arrival: u64,
     /// Whose mailbox it is for: its receiver's, unless its link goes through another agent.
     pub holder: AgentId,

@@ -30,6 +30,7 @@ pub fn simulate<B: Behaviour>(
         step_limit: options.steps,
         hosted: false,
         runs_tasks: false,
+        border: None,
     };
     let mut container = Container::new(system.clone(), Arc::new(Placement::new(system, 1)), 0, setting);
     let until_ns = options.until.map_or(u64::MAX - 1, nanoseconds);

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use defeater_capture::{AgentId, DefaultId, Ending, EventKind, Label, MessageId, Observation, Offer, Recorder, Text};
+use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
 use crate::timers::{Armed, nanoseconds};
 use crate::{Behaviour, Effect, Happening, Moment, Output, Stimulus, System, Watch};
 
 /// One line of a script.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Cue {
     /// The agent gets this. If a timer triggers it, time passes until the timer runs out.
     Give(Stimulus),

@@ -3,6 +3,7 @@
 mod attack;
 mod facts;
 mod init;
+mod node;
 #[cfg(feature = "tester")]
 mod query;
 mod replay;
@@ -90,6 +91,10 @@ enum Verb {
     /// Run your own ASP rules over a trace
     #[cfg(feature = "tester")]
     Query(query::Query),
+    /// Serve `run --nodes` and `test --nodes`
+    Node(node::Serve),
+    /// Make the certificates for a cluster of nodes
+    Certs(node::Certs),
     /// Write a small scenario to start from
     Init(init::Init),
 }
@@ -260,6 +265,8 @@ impl Verb {
             Self::Query(verb) => verb.perform(session),
             Self::Replay(verb) => verb.perform(session),
             Self::Facts(verb) => verb.perform(session),
+            Self::Node(verb) => verb.perform(session),
+            Self::Certs(verb) => verb.perform(session),
             Self::Init(verb) => verb.perform(session),
         }
     }

@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 use defeater_behaviours::{Machine, Program, Verb, parse_duration};
 use defeater_runtime::Outcome;
 
+use super::node::NodeOptions;
 use super::waiting::heeding_ctrl_c;
 use super::{Session, Status, Subject, command_line, status_of};
 use crate::accepted::Accepted;
@@ -50,6 +51,8 @@ pub struct Run {
     /// Print CSV: the summary or, with --csv=runs, a line for each run
     #[arg(long, value_name = "WHAT", requires = "runs", conflicts_with = "json", num_args = 0..=1, require_equals = true, default_missing_value = "summary")]
     csv: Option<Csv>,
+    #[command(flatten)]
+    nodes: NodeOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -68,6 +71,7 @@ impl Run {
         let runner = self.max_steps.into_iter().fold(runner, Runner::steps);
         let runner = self.network.into_iter().fold(runner, Runner::network);
         let runner = self.replay.iter().try_fold(runner, Runner::replay)?;
+        let runner = self.nodes.nodes().into_iter().fold(runner, Runner::nodes);
         let runner = self.trace.iter().fold(runner, Runner::trace);
 
         let runtime = heeding_ctrl_c(runner.stopper())?;
@@ -132,7 +136,7 @@ impl Run {
                 (has_findings || status(outcome) == Status::Findings, met_a_limit || status(outcome) == Status::Limit);
             written = table.iter_mut().try_for_each(|table| table.add(seed, outcome));
             written.is_ok()
-        });
+        })?;
         written.and(table.map_or(Ok(()), RunTable::finish))?;
         match self.csv {
             Some(Csv::Runs) => {}

@@ -7,12 +7,13 @@ use defeater_behaviours::did_you_mean;
 use defeater_tester::{Limits, Plan};
 use indicatif::ProgressStyle;
 
+use super::node::NodeOptions;
 use super::waiting::spinner;
 use super::{Session, Status, Subject, command_line};
 use crate::accepted::Accepted;
 use crate::files::save_run;
 use crate::report::test::Advice;
-use crate::{Error, Finding, TestReport, report};
+use crate::{Error, Finding, Nodes, TestReport, report};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
@@ -59,9 +60,9 @@ impl LimitOptions {
             .chain((self.seed != 0).then(|| format!("--seed={}", self.seed)))
     }
 
-    fn test(&self, session: &mut Session, subject: &Subject) -> Result<TestReport, Error> {
+    fn test(&self, session: &mut Session, subject: &Subject, nodes: Option<Nodes>) -> Result<TestReport, Error> {
         let (program, bar) = (session.program(subject)?, spinner("planning"));
-        TestReport::watched(program, self.limits(), |done, runs| {
+        TestReport::watched(program, self.limits(), nodes.as_ref(), |done, runs| {
             if bar.length().is_none() {
                 bar.set_style(
                     ProgressStyle::with_template("testing {bar:40} {pos}/{len} runs").expect("the template is valid"),
@@ -85,11 +86,13 @@ pub struct Test {
     all: bool,
     #[command(flatten)]
     limits: LimitOptions,
+    #[command(flatten)]
+    nodes: NodeOptions,
 }
 
 impl Test {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
-        let mut report = self.limits.test(session, &self.subject)?;
+        let mut report = self.limits.test(session, &self.subject, self.nodes.nodes())?;
         let path = Accepted::path_for(&report.program);
         let saves = self.accept && (report.findings().next().is_some() || path.exists());
         if saves {
@@ -177,7 +180,7 @@ impl RunChoice {
     }
 
     pub(super) fn replay(&self, session: &mut Session, subject: &Subject) -> Result<Status, Error> {
-        let report = self.limits.test(session, subject)?;
+        let report = self.limits.test(session, subject, None)?;
         let id = self.run_id(&report)?;
         let events = report.events(id)?;
         self.trace.iter().try_for_each(|path| save_run(path, &report.program, &events))?;

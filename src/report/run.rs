@@ -22,6 +22,7 @@ pub fn text(page: &mut Page, report: &RunReport) -> Result<(), Error> {
     } else {
         format!("{how} run with seed {}", report.manner.seed)
     };
+    let how = if report.manner.nodes > 0 { format!("{how} on {}", count(report.manner.nodes, "node")) } else { how };
     page.styled(style_of(report.verdict()), words::label(report.cause()))?;
     page.line(format_args!(
         ": a {how}, which ended after {} because {}",
@@ -77,6 +78,8 @@ pub fn text(page: &mut Page, report: &RunReport) -> Result<(), Error> {
 /// `in waiting`, `ended in done`
 pub fn whereabouts(outline: &Outline, agent: &AgentOutcome) -> String {
     match (&states(outline, agent)[..], &agent.leaves[..]) {
+        ([], _) if agent.has_gap => "was lost".into(),
+        (states, _) if agent.has_gap => format!("was last seen in {}", states.join(", ")),
         ([], _) => "has not started".into(),
         (states, []) => format!("ended in {}", states.join(", ")),
         (states, _) => format!("in {}", states.join(", ")),
@@ -148,6 +151,7 @@ pub fn json(out: &mut dyn Write, report: &RunReport) -> Result<(), Error> {
         ending: outcome.ending.name(),
         simulated: report.manner.simulated,
         seed: report.manner.seed,
+        nodes: report.manner.nodes,
         seconds: outcome.time.as_secs_f64(),
         transitions: tally.transitions,
         messages: tally.delivered,

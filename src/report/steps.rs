@@ -241,6 +241,8 @@ fn impersonal(schema: &Schema, event: &Event) -> Option<String> {
         EventKind::Observed(Observation::Witnessed(property)) => format!("{property} is witnessed"),
         EventKind::Observed(Observation::Open(property)) => format!("{property} is still open"),
         EventKind::Observed(Observation::Alarm) => "the alarm goes off".into(),
+        EventKind::Placed(node) => format!("{} runs on {node}", schema.agent_name(event.agent)),
+        EventKind::Gap => format!("a gap: whatever {} did next was lost with its node", schema.agent_name(event.agent)),
         _ => return None,
     })
 }

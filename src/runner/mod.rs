@@ -5,6 +5,7 @@ mod handle;
 mod intruder;
 mod report;
 mod saved;
+mod seeds;
 mod sweep;
 
 use std::ops::Deref;
@@ -13,20 +14,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use defeater_behaviours::{Machine, Program};
-use defeater_capture::{Capture, Ending, Event, Sink};
+use defeater_capture::{Capture, Event, Sink, codec};
 use defeater_runtime::{Harness, Interceptor, LiveRun, Outcome, RunOptions, simulate, start_live};
 use defeater_search::Properties;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 pub use events::{Events, Missed, Observed, Sent};
 pub use handle::Handle;
 pub use intruder::Intercepted;
 pub use report::RunReport;
+pub(crate) use seeds::Seeds;
 pub(crate) use sweep::Spread;
 pub use sweep::Sweep;
 
-use crate::Error;
 use crate::files::Recording;
+use crate::{Error, Nodes};
 use report::Manner;
 pub(crate) use saved::Saved;
 
@@ -50,6 +52,7 @@ pub struct Runner<'a> {
     has_network: Option<bool>,
     intruder: Option<Box<Interceptor>>,
     saved: Option<Arc<Saved>>,
+    nodes: Option<Nodes>,
 }
 
 /// Ends a run early, from any thread. The run still gets a verdict and a whole trace.
@@ -82,6 +85,7 @@ impl<'a> Runner<'a> {
             has_network,
             intruder,
             saved,
+            nodes: None,
         }
     }
 
@@ -123,6 +127,11 @@ impl<'a> Runner<'a> {
         Ok(Self { saved: Some(saved), options, ..self })
     }
 
+    /// Spreads the agents of a [live](Self::live) run, or the seeds of a [sweep](Self::sweep), over some nodes.
+    pub fn nodes(self, nodes: Nodes) -> Self {
+        Self { nodes: Some(nodes), ..self }
+    }
+
     /// Streams the run's events to a trace file.
     pub fn trace(self, path: impl Into<PathBuf>) -> Self {
         Self { trace: Some(path.into()), ..self }
@@ -148,8 +157,14 @@ impl<'a> Runner<'a> {
 
     /// Runs in virtual time, on this thread. The same seed gives the same events.
     pub fn simulate(mut self) -> Result<RunReport<'a>, Error> {
-        let (harness, capture, closing) = self.open(true)?;
-        closing.report(simulate(&self.program.system, self.options, harness, &capture, || self.stopper.is_stopped()))
+        self.refuse_nodes(
+            "one simulation cannot be spread over nodes",
+            "run it live, or sweep many seeds with --runs",
+        )?;
+        let (harness, sink, closing) = self.open(true)?;
+        closing.report(simulate(&self.program.system, self.options, harness, &Capture::new(sink), || {
+            self.stopper.is_stopped()
+        }))
     }
 
     /// Simulates so many seeds, from this run's on, on every core. Nothing is recorded of them, and they have no [`Runner::intruder`].
@@ -160,36 +175,63 @@ impl<'a> Runner<'a> {
                 "simulate one seed at a time",
             ));
         }
-        Ok(self.sweep_with(runs, |_, _| true))
+        self.sweep_with(runs, |_, _| true)
     }
 
-    pub(crate) fn sweep_with(&self, runs: u64, see: impl FnMut(u64, &Outcome) -> bool) -> Sweep<'a> {
-        let Self { program, options, ref stopper, ref properties, has_network, .. } = *self;
-        let capture = Capture::new(None);
-        let run = |seed| {
-            let harness = harness(program, properties.as_ref(), has_network.unwrap_or(true));
-            let make = || {
-                simulate(&program.system, RunOptions { seed, ..options }, harness, &capture, || stopper.is_stopped())
-            };
-            (!stopper.is_stopped()).then(make).filter(|outcome| outcome.ending != Ending::Interrupted)
+    pub(crate) fn sweep_with(&self, runs: u64, see: impl FnMut(u64, &Outcome) -> bool) -> Result<Sweep<'a>, Error> {
+        let (Self { program, options, stopper, .. }, has_network) = (self, self.has_network.unwrap_or(true));
+        let is_stopped = || stopper.is_stopped();
+        let Some(nodes) = &self.nodes else {
+            let (seeds, cores) = (Seeds::new(program, *options, has_network), std::thread::available_parallelism());
+            let simulate = |runs| seeds.simulate(runs, &is_stopped);
+            return Ok(Sweep::new(program, options.seed, runs, cores.map_or(1, usize::from), simulate, see));
         };
-        Sweep::new(program, options.seed, runs, run, see)
+        let crew = nodes.for_sweep(program, *options, has_network)?;
+        let simulate = |runs| {
+            let outcomes = crew.perform(codec::encode(&runs), is_stopped);
+            outcomes.and_then(|bytes| codec::decode(&bytes)).flatten().unwrap_or_default()
+        };
+        let sweep = Sweep::new(program, options.seed, runs, crew.hands(), simulate, see);
+        Ok(crew.check().map(|()| sweep)?)
     }
 
     /// Runs in real time, on the current tokio runtime, which must have timers enabled.
-    pub async fn live(self) -> Result<RunReport<'a>, Error> {
-        self.launch(false).await?.finish().await
+    pub async fn live(mut self) -> Result<RunReport<'a>, Error> {
+        let Some(nodes) = &self.nodes else { return self.launch(false).await?.finish().await };
+        if self.options.steps.is_some() {
+            return Err(Error::usage("steps cannot be counted exactly across nodes", "limit the run with --until"));
+        }
+        if self.saved.as_ref().is_some_and(|saved| saved.plot.alone.is_some()) {
+            return Err(Error::usage(
+                "this trace is of one agent alone, which needs no nodes",
+                "replay it without --nodes",
+            ));
+        }
+        let spread = nodes.for_run(self.program, self.options)?;
+        let ((harness, sink, closing), (result, outcome)) = (self.open(false)?, oneshot::channel());
+        let stopper = self.stopper.clone();
+        std::thread::spawn(move || {
+            let interrupted = || stopper.is_stopped() || result.is_closed();
+            let outcome = spread.run(harness, sink, &interrupted);
+            _ = result.send(outcome);
+        });
+        closing.report(outcome.await.expect("the coordinator has panicked")?)
+    }
+
+    fn refuse_nodes(&self, why: &str, help: &str) -> Result<(), Error> {
+        self.nodes.as_ref().map_or(Ok(()), |_| Err(Error::usage(why, help)))
     }
 
     /// Starts it in real time on the current tokio runtime, for the host program to tell and send things to.
     /// Facts and inputs are unknown until it or the script tells them, and the run lasts until it is finished.
     pub async fn start(self) -> Result<Running<'a>, Error> {
+        self.refuse_nodes("a host program cannot talk to agents on nodes", "use `live`, with a script")?;
         self.launch(true).await
     }
 
     async fn launch(mut self, hosted: bool) -> Result<Running<'a>, Error> {
-        let (harness, capture, closing) = self.open(false)?;
-        let run = start_live(&self.program.system, self.options, harness, &capture, hosted).await;
+        let (harness, sink, closing) = self.open(false)?;
+        let run = start_live(&self.program.system, self.options, harness, &Capture::new(sink), hosted).await;
         let (remote, mut stopped) = (run.remote().clone(), self.stopper.0.subscribe());
         let handle = Handle { system: self.program.system.clone(), remote: remote.clone() };
         tokio::spawn(async move {
@@ -201,16 +243,18 @@ impl<'a> Runner<'a> {
         Ok(Running { handle, run, closing })
     }
 
-    fn open(&mut self, simulated: bool) -> Result<(Harness<Machine>, Capture, Closing<'a>), Error> {
+    fn open(&mut self, simulated: bool) -> Result<Opened<'a>, Error> {
         let recording = self
             .trace
             .as_ref()
             .map(|path| Recording::create(path, self.program, self.options.seed, simulated))
             .transpose()?;
+        // On nodes, events get other ids and another order, so they cannot be held against the saved ones.
+        let compared = self.saved.clone().filter(|_| self.nodes.is_none());
         let own = recording
             .iter()
             .map(|recording| recording.writer.clone() as _)
-            .chain(self.saved.clone().map(|saved| saved as _));
+            .chain(compared.clone().map(|saved| saved as _));
         let sinks: Vec<_> = own.chain(self.sinks.iter().cloned()).collect();
         let has_network = self.has_network.unwrap_or(simulated);
         let harness = match &self.saved {
@@ -223,15 +267,16 @@ impl<'a> Runner<'a> {
                 ..harness(self.program, self.properties.as_ref(), has_network)
             },
         };
-        let manner = Manner { seed: self.options.seed, simulated, has_network, is_replay: self.saved.is_some() };
-        let closing = Closing {
-            program: self.program,
-            manner,
-            recording,
-            saved: self.saved.clone(),
-            stopper: self.stopper.clone(),
+        let manner = Manner {
+            seed: self.options.seed,
+            simulated,
+            has_network,
+            is_replay: self.saved.is_some(),
+            nodes: self.nodes.as_ref().map_or(0, Nodes::count),
         };
-        Ok((harness, Capture::new((!sinks.is_empty()).then(|| Arc::new(Sinks(sinks)) as _)), closing))
+        let closing =
+            Closing { program: self.program, manner, recording, saved: compared, stopper: self.stopper.clone() };
+        Ok((harness, (!sinks.is_empty()).then(|| Arc::new(Sinks(sinks)) as _), closing))
     }
 }
 
@@ -244,6 +289,9 @@ fn harness(program: &Program, properties: Option<&Arc<Properties>>, has_network:
         ..Harness::default()
     }
 }
+
+/// What is put around a run, where its events go, and what follows it.
+type Opened<'a> = (Harness<Machine>, Option<Arc<dyn Sink>>, Closing<'a>);
 
 /// What is left to do when a run has ended.
 struct Closing<'a> {

@@ -24,6 +24,8 @@ pub(crate) struct Manner {
     pub simulated: bool,
     pub has_network: bool,
     pub is_replay: bool,
+    /// How many it ran on; 0 for none.
+    pub nodes: usize,
 }
 
 impl RunReport<'_> {

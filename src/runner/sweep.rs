@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::num::NonZero;
+use std::ops::Range;
+use std::sync::mpsc;
 
 use defeater_behaviours::Program;
 use defeater_capture::{BeliefId, BeliefKind, Cause, Decimal, Observation, StateId, Text, Value, Verdict};
@@ -12,6 +13,9 @@ use crate::report::{self, Page};
 
 /// Of a belief that is not a number, this many different values are counted.
 const MOST_VALUES: usize = 256;
+
+/// The runs of one batch have about this many agents between them.
+const AGENTS_PER_BATCH: u64 = 2048;
 
 /// What came of a program under many seeds. It prints as `run --simulate --runs N` does.
 pub struct Sweep<'a> {
@@ -77,12 +81,13 @@ impl Spread {
 }
 
 impl<'a> Sweep<'a> {
-    /// Makes the runs on every core, and shows each to `see` in the order of their seeds, for as long as that says so.
+    /// Makes the runs on so many threads, and shows each to `see` in the order of their seeds, for as long as that says so.
     pub(super) fn new(
         program: &'a Program,
         first_seed: u64,
         runs: u64,
-        simulate: impl Fn(u64) -> Option<Outcome> + Sync,
+        threads: usize,
+        simulate: impl Fn(Range<u64>) -> Vec<Outcome> + Sync,
         mut see: impl FnMut(u64, &Outcome) -> bool,
     ) -> Self {
         let outlines = &program.schema().outlines;
@@ -95,28 +100,31 @@ impl<'a> Sweep<'a> {
         let (causes, properties, totals) = Default::default();
         let (states, beliefs) = (vec![BTreeMap::new(); outlines.len()], outlines.iter().map(shown).collect());
         let mut sweep = Self { program, first_seed, runs: 0, causes, properties, totals, states, beliefs };
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get) as u64;
-        let batch = (8192 / program.schema().agents() as u64).clamp(1, runs.div_ceil(cores).max(1));
-        while sweep.runs < runs {
-            let (done, simulate) = (sweep.runs, &simulate);
-            let make = |core: u64| {
-                (done + core * batch..runs.min(done + (core + 1) * batch))
-                    .map(|run| simulate(first_seed.wrapping_add(run)))
-                    .collect::<Vec<_>>()
+        let size =
+            (AGENTS_PER_BATCH / program.schema().agents() as u64).clamp(1, runs.div_ceil(4 * threads as u64).max(1));
+        let batch = |number: u64| number * size..runs.min((number + 1).saturating_mul(size));
+        std::thread::scope(|scope| {
+            // The threads take the batches in turn, and none gets more than one ahead.
+            let make = |thread: usize| {
+                let ((made, batches), simulate) = (mpsc::sync_channel(1), &simulate);
+                let mut numbers = (thread as u64..runs.div_ceil(size)).step_by(threads);
+                scope.spawn(move || numbers.try_for_each(|number| made.send(simulate(batch(number)))));
+                batches
             };
-            let outcomes: Vec<_> = std::thread::scope(|scope| {
-                let threads: Vec<_> = (0..cores).map(|core| scope.spawn(move || make(core))).collect();
-                threads
-                    .into_iter()
-                    .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                    .collect()
-            });
-            for outcome in outcomes {
-                let seed = first_seed.wrapping_add(sweep.runs);
-                let Some(outcome) = outcome.filter(|outcome| see(seed, outcome)) else { return sweep };
-                sweep.add(seed, &outcome);
+            let batches: Vec<_> = (0..threads).map(make).collect();
+            for (number, batches) in (0..).zip(batches.iter().cycle()) {
+                for outcome in batches.recv().unwrap_or_default() {
+                    let seed = first_seed.wrapping_add(sweep.runs);
+                    if !see(seed, &outcome) {
+                        return;
+                    }
+                    sweep.add(seed, &outcome);
+                }
+                if sweep.runs == runs || sweep.runs < batch(number).end {
+                    return;
+                }
             }
-        }
+        });
         sweep
     }
 

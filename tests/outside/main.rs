@@ -13,7 +13,11 @@ mod hosting;
 mod library;
 mod messages;
 mod networks;
+mod nodes;
+#[cfg(unix)]
+mod outages;
 mod paper;
+mod processes;
 mod proofs;
 mod protocols;
 mod queries;

@@ -125,11 +125,13 @@ pub fn facts(text: &str) -> String {
     scratch.run("facts t.trace").stdout
 }
 
-/// The JSON of a live run, once it has been seen to leave the agents as a simulation does.
+/// The JSON of a live run, once it has been seen to leave the agents as a simulation does, in one process and on nodes.
 pub fn live_as_simulated(text: &str) -> Value {
-    let live = Scratch::with(text).json("run s.toml");
+    let (scratch, node) = (Scratch::with(text), defeater::Node::new().listen("127.0.0.1:0").unwrap());
+    let live = scratch.json("run s.toml");
     assert!(live["agents"].is_object(), "{live}");
     assert_eq!(live["agents"], simulate(text)["agents"]);
+    assert_eq!(live["agents"], scratch.json(&format!("run s.toml --nodes {0},{0},{0}", node.address()))["agents"]);
     live
 }
 

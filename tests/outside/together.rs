@@ -89,8 +89,10 @@ fn no_one_disruption_can_be_taken_from_a_finding() {
     {
         let program = defeater::Scenario::parse("s.toml", &text).build().unwrap();
         let plan = defeater_tester::Plan::with_runs(&program.system, Default::default()).unwrap();
-        let (campaign, stage) =
-            (defeater_tester::Campaign::run(&program, plan, |_| ()).unwrap(), defeater_search::Stage::new(&program));
+        let (campaign, stage) = (
+            defeater_tester::Campaign::run(&program, plan, None, |_| ()).unwrap(),
+            defeater_search::Stage::new(&program),
+        );
         for (finding, run) in
             campaign.findings.iter().filter_map(|finding| Some((finding, campaign.find_joint(finding.run)?)))
         {

@@ -46,6 +46,7 @@ fn clingo_gives_the_native_verdict_on_whole_and_cut_off_runs() {
         let campaign = Campaign::run(
             &program,
             Plan::with_runs(&program.system, Limits { paths: 64, runs: 60, ..Limits::default() }).unwrap(),
+            None,
             |_| (),
         )
         .unwrap();

@@ -26,6 +26,10 @@ pub struct Program {
     pub intruder: CheckedIntruder,
     /// The params that were overridden, and their new values.
     pub settings: Vec<(String, String)>,
+    /// The agents that it wants on each of the first few nodes.
+    pub placement: Vec<Vec<Members>>,
+    /// The path and the text of each CSV file that it was built from.
+    pub tables: Vec<(String, String)>,
     pub(crate) source: Option<Source>,
 }
 

@@ -1,17 +1,18 @@
 //! Makes the planned runs on the real agents, labels them, and groups what went wrong.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use defeater_behaviours::{Machine, Program};
-use defeater_capture::{
-    AgentId, Capture, Cause, DecisionId, DefaultId, Ending, Event, Label, MemorySink, Recorder, Sink, StateId, Text,
-};
-use defeater_runtime::{Cue, Output, Solo, System};
-use defeater_search::Properties;
+use defeater_behaviours::Program;
+use defeater_capture::{AgentId, Cause, DecisionId, DefaultId, Ending, Event, Label, MemorySink, StateId, Text};
+use defeater_runtime::Cue;
 use fixedbitset::FixedBitSet;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 
 use crate::atlas::CueId;
+use crate::errand::{Errand, Helpers};
+use crate::player::{Played, Player};
 use crate::scripts::Script;
 use crate::shrinking::shrink;
 use crate::solver::Solved;
@@ -62,13 +63,6 @@ pub struct Campaign {
     /// For each planned run, its agent and its place among that agent's scripts.
     index: Arc<[(u32, u32)]>,
     results: Vec<Played>,
-}
-
-struct Played {
-    label: Label,
-    violated: Option<Text>,
-    /// What fired at each step. It is shorter than the script if the agent did not behave as planned.
-    fired: Box<[Option<DefaultId>]>,
 }
 
 /// One run of one agent alone.
@@ -135,39 +129,28 @@ impl<'a> Run<'a> {
 
 impl Campaign {
     /// Makes every run of `plan`, and then runs the agents together, telling `progress` how many runs are done.
-    pub fn run(program: &Program, plan: Plan, mut progress: impl FnMut(usize)) -> Result<Self, SolverError> {
+    /// With `helpers`, those make the runs.
+    pub fn run(
+        program: &Program,
+        plan: Plan,
+        helpers: Option<Arc<dyn Helpers>>,
+        mut progress: impl FnMut(usize),
+    ) -> Result<Self, SolverError> {
         let scripts_of = |(agent, plan): (usize, &AgentPlan)| {
             (0..plan.scripts.len()).map(move |script| (agent as u32, script as u32))
         };
         let index: Arc<[_]> = plan.agents.iter().enumerate().flat_map(scripts_of).collect();
-        let (workers, plan) = (Workers::new(plan.limits.workers, &mut progress), Arc::new(plan));
-        let player = Player { system: program.system.clone(), properties: Properties::of(program) };
-        let job = {
-            let (player, plan, index, capture) = (player.clone(), plan.clone(), index.clone(), Capture::new(None));
-            move |batch: std::ops::Range<usize>| {
-                let (mut output, mut recorder) = (Output::default(), Recorder::new(capture.clone(), 0));
-                let play = |&(agent, script): &(u32, u32)| {
-                    let plan: &AgentPlan = &plan.agents[agent as usize];
-                    let ((agent, cues), (ending, _)) =
-                        plan.scripts.get_index(script as usize).expect("the index lists only scripts");
-                    player.play(
-                        *agent,
-                        cues.iter().map(|cue| &plan.cues[cue.0 as usize]),
-                        *ending,
-                        &mut output,
-                        &mut recorder,
-                    )
-                };
-                capture.listen(|| index[batch].iter().map(play).collect())
-            }
-        };
+        let (workers, plan) = (Workers::new(plan.limits.workers, helpers, &mut progress), Arc::new(plan));
+        let (player, repertoire) = (Player::new(program), Repertoire { plan: plan.clone(), index: index.clone() });
+        let (here, shared) = (player.clone(), repertoire.clone());
+        let job = workers.job(move |batch| shared.play(&here, batch), move |batch| repertoire.errand(batch));
         let crashed = || Played {
             label: Label { cause: Some(Cause::Failed), state: None, step: 0 },
             violated: None,
             fired: Box::default(),
         };
         let results = workers
-            .work_through(index.len(), BATCH, Arc::new(job))
+            .work_through(index.len(), BATCH, job)
             .into_iter()
             .map(|played| played.unwrap_or_else(crashed))
             .collect();
@@ -355,45 +338,42 @@ impl Campaign {
     }
 }
 
-/// Runs agents alone.
+/// The planned runs, by number.
 #[derive(Clone)]
-struct Player {
-    system: Arc<System<Machine>>,
-    properties: Option<Arc<Properties>>,
+struct Repertoire {
+    plan: Arc<Plan>,
+    index: Arc<[(u32, u32)]>,
 }
 
-impl Player {
-    fn play<'c>(
-        &self,
-        agent: AgentId,
-        cues: impl ExactSizeIterator<Item = &'c Cue>,
-        ending: Ending,
-        output: &mut Output,
-        recorder: &mut Recorder,
-    ) -> Played {
-        // A property speaks of the system, so it says nothing of a run in which the peers are made up.
-        let has_peers = || self.system.behaviour(agent).acquaintances.values().any(|senders| !senders.is_empty());
-        let watch = self.properties.as_ref().filter(|_| !has_peers()).map(|all| all.watch() as _);
-        let (mut solo, planned) = (Solo::new(&self.system, agent, watch, output, recorder), cues.len());
-        let mut fired = Vec::with_capacity(planned);
-        fired.extend(cues.map_while(|cue| solo.take(cue)));
-        let violated = solo.violated.take();
-        Played {
-            label: solo.finish(if fired.len() == planned { ending } else { Ending::CutOff }),
-            violated,
-            fired: fired.into(),
-        }
+impl Repertoire {
+    /// Each with the position of its agent's plan.
+    fn scripts(&self, batch: Range<usize>) -> impl Iterator<Item = (usize, AgentId, &[CueId], Ending)> {
+        self.index[batch].iter().map(|&(outline, script)| {
+            let scripts = &self.plan.agents[outline as usize].scripts;
+            let ((agent, cues), (ending, _)) =
+                scripts.get_index(script as usize).expect("the index lists only scripts");
+            (outline as usize, *agent, &cues[..], *ending)
+        })
     }
 
-    fn play_captured<'c>(
-        &self,
-        agent: AgentId,
-        cues: impl ExactSizeIterator<Item = &'c Cue>,
-        ending: Ending,
-        sink: Option<Arc<dyn Sink>>,
-    ) -> Played {
-        let capture = Capture::new(sink);
-        let mut recorder = Recorder::new(capture.clone(), 0);
-        capture.listen(|| self.play(agent, cues, ending, &mut Output::default(), &mut recorder))
+    fn play(&self, player: &Player, batch: Range<usize>) -> Vec<Played> {
+        player.play_all(self.scripts(batch).map(|(outline, agent, cues, ending)| {
+            let table = &self.plan.agents[outline].cues;
+            (agent, cues.iter().map(|cue| &table[cue.0 as usize]), ending)
+        }))
+    }
+
+    fn errand(&self, batch: Range<usize>) -> Errand {
+        let mut used = IndexSet::<_, FxBuildHasher>::default();
+        let renumber = |(outline, agent, cues, ending): (_, _, &[CueId], _)| {
+            (agent, cues.iter().map(|cue| used.insert_full((outline, cue.0 as usize)).0).collect(), ending)
+        };
+        let scripts = self.scripts(batch).map(renumber).collect();
+        Errand::Alone(
+            used.into_iter()
+                .map(|(outline, cue): (usize, usize)| self.plan.agents[outline].cues[cue].clone())
+                .collect(),
+            scripts,
+        )
     }
 }

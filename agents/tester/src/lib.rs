@@ -19,7 +19,7 @@
 //! "#;
 //! let program = Scenario::parse("gate.toml", text).build()?;
 //! let plan = Plan::with_runs(&program.system, Limits::default())?;
-//! let campaign = Campaign::run(&program, plan, |_| ())?;
+//! let campaign = Campaign::run(&program, plan, None, |_| ())?;
 //! assert!(campaign.findings.iter().any(|finding| finding.cause == Cause::Stuck));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -28,9 +28,11 @@ mod atlas;
 mod campaign;
 mod disruption;
 mod endings;
+mod errand;
 mod novelty;
 mod paths;
 mod plan;
+mod player;
 mod reach;
 mod routes;
 mod scripts;
@@ -43,6 +45,7 @@ mod workers;
 
 pub use campaign::{Campaign, Finding, Run, Step};
 pub use disruption::{Disruption, DisruptionKind};
+pub use errand::{Hand, Helpers};
 pub use plan::{AgentPlan, Limits, Plan, Window, windows};
 pub use reach::Unreached;
 pub use solver::{SolverError, answer_sets, solve_freely};

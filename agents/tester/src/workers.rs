@@ -6,9 +6,13 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::{Arc, mpsc};
 
+use defeater_capture::codec;
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
 use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
+
+use crate::errand::{Errand, Helpers};
 
 const MOST_WORKERS: usize = 1024;
 
@@ -18,22 +22,38 @@ pub type Job<T> = Arc<dyn Fn(Range<usize>) -> Vec<T> + Send + Sync>;
 /// The workers of one campaign.
 pub struct Workers<'a> {
     count: usize,
+    helpers: Option<Arc<dyn Helpers>>,
     runtime: Option<Runtime>,
     /// How many runs have been made, and who is told.
     progress: RefCell<(usize, &'a mut dyn FnMut(usize))>,
 }
 
 impl<'a> Workers<'a> {
-    /// With a `count` of 0, there is one for each core. `progress` is told how many runs are done.
-    pub fn new(count: usize, progress: &'a mut dyn FnMut(usize)) -> Self {
-        let count =
-            NonZero::new(count).or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get).min(MOST_WORKERS);
+    /// With a `count` of 0, there is one for each core. With `helpers`, each only waits for one of their hands.
+    /// `progress` is told how many runs are done.
+    pub fn new(count: usize, helpers: Option<Arc<dyn Helpers>>, progress: &'a mut dyn FnMut(usize)) -> Self {
+        let count = NonZero::new(helpers.as_ref().map_or(count, |helpers| helpers.hands()));
+        let count = count.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get).min(MOST_WORKERS);
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(count).enable_time().build();
         Self {
             count,
+            helpers,
             runtime: Some(runtime.expect("the system can start threads")),
             progress: RefCell::new((0, progress)),
         }
+    }
+
+    /// The job that makes a batch `here` or, if there are helpers, hands them its `errand`.
+    pub fn job<T: DeserializeOwned>(
+        &self,
+        here: impl Fn(Range<usize>) -> Vec<T> + Send + Sync + 'static,
+        errand: impl Fn(Range<usize>) -> Errand + Send + Sync + 'static,
+    ) -> Job<T> {
+        let Some(helpers) = self.helpers.clone() else { return Arc::new(here) };
+        Arc::new(move |batch| {
+            let results = helpers.perform(codec::encode(&errand(batch)));
+            results.map(|bytes| codec::decode(&bytes).expect("a hand gives a result for each run")).unwrap_or_default()
+        })
     }
 
     /// Does `job` for the runs `0..count`, so many to a `batch`.
@@ -178,7 +198,7 @@ mod tests {
             assert!(run != 700 || has_died.swap(true, Ordering::Relaxed), "the worker dies once");
             run * 2
         };
-        let results = Workers::new(2, &mut |_| ()).work_through(
+        let results = Workers::new(2, None, &mut |_| ()).work_through(
             2000,
             512,
             Arc::new(move |batch: Range<usize>| batch.map(&run).collect()),
@@ -190,7 +210,7 @@ mod tests {
     fn a_run_that_always_kills_its_worker_costs_no_other() {
         let job = |batch: Range<usize>| batch.inspect(|&run| assert_ne!(run, 3)).collect();
         assert_eq!(
-            Workers::new(1, &mut |_| ()).work_through(5, 512, Arc::new(job)),
+            Workers::new(1, None, &mut |_| ()).work_through(5, 512, Arc::new(job)),
             [Some(0), Some(1), Some(2), None, Some(4)]
         );
     }

@@ -56,7 +56,7 @@ impl<B: Behaviour> Container<B> {
             Effect::Cancel(conversation) => {
                 self.task_orders.iter_mut().for_each(|orders| orders.push(TaskOrder::Cancel(conversation)))
             }
-            shared => self.carry_out(me, &shared),
+            shared => self.pass_or_carry_out(me, shared),
         }
     }
 
@@ -92,8 +92,12 @@ impl<B: Behaviour> Container<B> {
     pub(super) fn deliver(&mut self, sender: Option<usize>, letter: Letter) -> Result<(), Undelivered> {
         let lane = letter.lane();
         let Some(slot) = self.slot(lane.to) else {
-            self.tally.delivered += 1;
-            self.recorder.record(lane.to, EventKind::Delivered(letter.id, letter.message));
+            if let Some(home) = self.abroad(lane.to) {
+                self.pass_letter(home, letter);
+            } else {
+                self.tally.delivered += 1;
+                self.recorder.record(lane.to, EventKind::Delivered(letter.id, letter.message));
+            }
             return Ok(());
         };
         if self.has_ended(slot) {
@@ -102,8 +106,10 @@ impl<B: Behaviour> Container<B> {
         }
         self.wake(slot);
         let waiting = self.post.push(&mut self.residents[slot].mailbox, letter);
-        if let Some(sender) = sender.filter(|_| !matches!(waiting, Ok(..CROWDED))) {
-            self.residents[sender].slowed = Some((lane, PATIENCE));
+        match sender {
+            _ if matches!(waiting, Ok(..CROWDED)) => {}
+            Some(sender) => self.residents[sender].slowed = Some((lane, PATIENCE)),
+            None => self.crowded = Some(lane),
         }
         waiting.map(drop).map_err(|letter| {
             self.give_up(letter, Undelivered::Overflow);
@@ -124,6 +130,7 @@ impl<B: Behaviour> Container<B> {
         self.recorder.record(holder, EventKind::Undelivered(id, message.clone(), why));
         if why != Undelivered::Unread {
             self.bounce(&message);
+            self.tell_the_hub_of_reading(&message);
         }
     }
 }
@@ -137,6 +144,14 @@ impl<B: Behaviour> Medium<B> for Container<B> {
         self.slot(agent).map(|slot| &self.residents[slot].agent.state)
     }
 
+    /// An agent in another process is taken to run. If it does not, its own container deals with what it is sent.
+    fn is_running(&self, agent: AgentId) -> bool {
+        match self.abroad(agent).zip(self.border.as_ref()) {
+            Some((home, border)) => !border.lost[home],
+            None => self.slot(agent).is_some_and(|slot| !self.has_ended(slot)),
+        }
+    }
+
     fn announce(&mut self, message: Message) {
         _ = self.inject(message);
     }
@@ -148,11 +163,12 @@ impl<B: Behaviour> Medium<B> for Container<B> {
     }
 
     fn return_mail(&mut self, agent: AgentId) {
-        self.empty_mailbox(self.placement.home(agent).1, Undelivered::Gone);
+        self.slot(agent).into_iter().for_each(|slot| self.empty_mailbox(slot, Undelivered::Gone));
     }
 
     fn unread_notices(&self, service: KindId, subscriber: AgentId) -> usize {
-        self.post.waiting(Lane { from: AgentId::DIRECTORY, to: subscriber, kind: service })
+        let abroad = self.border.as_ref().and_then(|border| border.unread.get(&(service, subscriber)).copied());
+        abroad.unwrap_or_else(|| self.post.waiting(Lane { from: AgentId::DIRECTORY, to: subscriber, kind: service }))
     }
 
     fn directory(&mut self) -> &mut Directory {

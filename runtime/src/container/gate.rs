@@ -5,7 +5,7 @@
 use defeater_capture::{AgentId, BeliefKind, DecisionId, Ending, EventKind, MessageId, Undelivered};
 
 use super::turns::Chance;
-use super::{Container, Progress};
+use super::{Container, Parcel, Progress};
 use crate::post::Letter;
 use crate::{Behaviour, Lies, Move, Stimulus, Turn};
 
@@ -27,7 +27,20 @@ impl<B: Behaviour> Container<B> {
         }
         let Some(next) = next else { return Progress::Ended(end.map_or(Ending::CutOff, |(_, ending)| ending)) };
         let steps = self.tally.steps;
-        let is_made = match &next {
+        let is_made = self.make(&next);
+        // The steps of the agents that it started or stopped have been taken too.
+        self.rig().made += (self.tally.steps - steps).max(1) as usize;
+        self.recorder.pause();
+        if is_made { Progress::Stepped } else { Progress::Ended(Ending::CutOff) }
+    }
+
+    /// Says whether the move was possible. If it is another container's, that one will say.
+    pub(super) fn make(&mut self, next: &Move) -> bool {
+        if let Some(home) = next.agent().and_then(|agent| self.abroad(agent)) {
+            self.pass(home, Parcel::Move(Box::new(next.clone())));
+            return true;
+        }
+        match next {
             Move::Turn(turn) => self.take_plotted_turn(turn),
             Move::Act(act) => self.act(act),
             Move::Expire(agent, from) => self.oldest_from(*agent, *from).is_some_and(|(letter, _)| {
@@ -36,15 +49,10 @@ impl<B: Behaviour> Container<B> {
                 has_expired
             }),
             Move::Withhold(agent, offer) => {
-                let agent = &mut self.residents[self.placement.home(*agent).1].agent;
-                agent.suffer(&self.system, EventKind::Withheld(*offer), &mut self.recorder);
+                self.befall(*agent, EventKind::Withheld(*offer));
                 true
             }
-        };
-        // The steps of the agents that it started or stopped have been taken too.
-        self.rig().made += (self.tally.steps - steps).max(1) as usize;
-        self.recorder.pause();
-        if is_made { Progress::Stepped } else { Progress::Ended(Ending::CutOff) }
+        }
     }
 
     fn can_anyone_move(&mut self) -> bool {

@@ -1,8 +1,10 @@
 //! A group of agents with their mailboxes and timers. It has no clock and no thread: the live driver
 //! and the simulation differ only in when they call it.
 
+mod border;
 mod effects;
 mod gate;
+mod mirror;
 mod rig;
 mod telling;
 mod turns;
@@ -13,7 +15,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use defeater_capture::{AgentId, Conversation, Ending, EventKind, Label, Recorder, StateId, Type, Undelivered};
+use defeater_capture::{AgentId, Conversation, Ending, EventKind, Label, Recorder, Type, Undelivered};
 
 use crate::agent::Agent;
 use crate::choices::Choices;
@@ -23,6 +25,8 @@ use crate::post::{Lane, Mailbox, Post};
 use crate::timers::{Alarm, Armed, Timers};
 use crate::weather::Weather;
 use crate::{AgentOutcome, Behaviour, Harness, Launch, Medium, Moment, Outcome, Output, System, Tally, World};
+pub use border::{Border, Parcel};
+pub use mirror::Remains;
 use rig::Rig;
 use turns::Ready;
 use watching::Watching;
@@ -68,11 +72,14 @@ pub struct Setting<B: Behaviour> {
     pub hosted: bool,
     /// Whether tasks really run. If not, their results are drawn.
     pub runs_tasks: bool,
+    /// Set if the other containers are in other processes.
+    pub border: Option<Border<B>>,
 }
 
 pub struct Container<B: Behaviour> {
     system: Arc<System<B>>,
     placement: Arc<Placement>,
+    number: usize,
     residents: Vec<Resident<B>>,
     /// The residents that may be able to move. Whether one can is checked when its turn comes.
     line: VecDeque<u32>,
@@ -86,8 +93,11 @@ pub struct Container<B: Behaviour> {
     is_scripted: bool,
     rig: Option<Box<Rig>>,
     watching: Option<Box<Watching<B>>>,
+    border: Option<Box<Border<B>>>,
+    /// The lane that was last crowded by a sender that is no resident.
+    crowded: Option<Lane>,
     /// Set once something has ended the run.
-    ending: Option<Ending>,
+    pub ending: Option<Ending>,
     output: Output,
     /// What the resident whose turn it is could do.
     ready: Vec<Ready>,
@@ -100,6 +110,17 @@ pub struct Container<B: Behaviour> {
 
 impl<B: Behaviour> Container<B> {
     pub fn new(system: Arc<System<B>>, placement: Arc<Placement>, number: usize, setting: Setting<B>) -> Self {
+        let mut container = Self::without_script(system, placement, number, setting);
+        container.schedule_script();
+        container
+    }
+
+    pub fn without_script(
+        system: Arc<System<B>>,
+        placement: Arc<Placement>,
+        number: usize,
+        setting: Setting<B>,
+    ) -> Self {
         let resident = |id| {
             let (agent, mailbox, armed) = (Agent::new(&system, id), Mailbox::default(), Armed::default());
             Resident { agent, mailbox, armed, alarm_ns: None, steps: 0, in_line: true, slowed: None }
@@ -111,13 +132,16 @@ impl<B: Behaviour> Container<B> {
             let words = system.behaviours.iter().flat_map(B::words).cloned().collect();
             Weather::new(system.network.clone(), system.schema.kinds.as_slice().into(), words, setting.seed, has_faults)
         });
-        let events = if setting.hosted || plot.alone.is_some() { Vec::new() } else { system.environment.clone() };
+        let node = setting.border.as_ref().filter(|border| border.hub != number);
+        let has_environment = !setting.hosted && plot.alone.is_none() && node.is_none();
+        let events = if has_environment { system.environment.clone() } else { Vec::new() };
         let runs_tasks = setting.runs_tasks && plot.moves.is_empty();
         let is_plain = plot.is_empty()
             && interceptor.is_none()
             && weather.is_none()
             && system.detours.is_empty()
-            && events.is_empty();
+            && events.is_empty()
+            && node.is_none_or(|border| !border.is_relayed);
         let mut container = Self {
             line: (0..residents.len() as u32).collect(),
             residents,
@@ -128,6 +152,9 @@ impl<B: Behaviour> Container<B> {
             has_closures: system.behaviours.iter().any(B::has_closures),
             system,
             placement,
+            number,
+            border: setting.border.map(Box::new),
+            crowded: None,
             post: Post::default(),
             timers: Timers::default(),
             directory: Directory::default(),
@@ -144,7 +171,6 @@ impl<B: Behaviour> Container<B> {
             container.recorder.record(alone, EventKind::Isolated);
         }
         container.show(Some(Moment::Start));
-        container.schedule_script(number);
         container
     }
 
@@ -224,12 +250,21 @@ impl<B: Behaviour> Container<B> {
 
     /// Marks as failed every agent that had not ended, because the container itself broke down.
     pub fn collapse(&mut self, reason: &str) {
-        for Resident { agent, .. } in &mut self.residents {
-            if !agent.behaviour(&self.system).has_ended(&agent.state) {
-                let state = agent.standing.state().unwrap_or(StateId(0));
-                agent.suffer(&self.system, EventKind::Failed(state, reason.into()), &mut self.recorder);
+        for slot in 0..self.residents.len() {
+            if !self.has_ended(slot) {
+                self.fail(self.residents[slot].agent.id, reason.into());
             }
         }
+    }
+
+    /// Captures as unread all that still waits, or is on its way.
+    pub fn clear_out(&mut self) {
+        self.strike_rig();
+        for slot in 0..self.residents.len() {
+            self.empty_mailbox(slot, Undelivered::Unread);
+            self.recorder.pause();
+        }
+        self.recorder.flush();
     }
 
     /// Ends the run in all of its containers, and gathers the result.
@@ -240,12 +275,7 @@ impl<B: Behaviour> Container<B> {
             if !container.is_alone() {
                 container.show(Some(Moment::End(ending)));
             }
-            container.strike_rig();
-            for slot in 0..container.residents.len() {
-                container.empty_mailbox(slot, Undelivered::Unread);
-                container.recorder.pause();
-            }
-            container.recorder.flush();
+            container.clear_out();
             tally += container.tally;
         }
         containers[0].recorder.record(AgentId::OUTSIDE, EventKind::Ended(ending));
@@ -277,7 +307,12 @@ impl<B: Behaviour> Container<B> {
                 } else {
                     Box::default()
                 },
-                beliefs: agent.behaviour(system).beliefs(&agent.state).into(),
+                beliefs: if standing.has_gap() {
+                    Box::default()
+                } else {
+                    agent.behaviour(system).beliefs(&agent.state).into()
+                },
+                has_gap: standing.has_gap(),
             }
         };
         Outcome {
@@ -289,10 +324,10 @@ impl<B: Behaviour> Container<B> {
         }
     }
 
-    /// The slot of an agent of the system. Placement keeps all that can reach each other together.
+    /// The slot of a resident. Within a process, placement keeps all that can reach each other together.
     #[inline]
     fn slot(&self, agent: AgentId) -> Option<usize> {
-        self.placement.try_home(agent).map(|(_, slot)| slot)
+        self.placement.try_home(agent).filter(|&(home, _)| home == self.number).map(|(_, slot)| slot)
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use defeater_capture::{
 };
 use rustc_hash::FxHashMap;
 
-use super::Container;
+use super::{Container, Parcel};
 use crate::post::Letter;
 use crate::timers::{Alarm, nanoseconds};
 use crate::weather::Weather;
@@ -114,15 +114,22 @@ impl<B: Behaviour> Container<B> {
     }
 
     /// Puts a message that a step has sent on its way.
-    pub(super) fn send_through_rig(&mut self, sender: usize, mut letter: Letter) {
+    pub(super) fn send_through_rig(&mut self, sender: usize, letter: Letter) {
         let passage = self.rig().leaving.remove(&letter.id).expect("it was counted when it was captured");
         if self.is_alone() {
             return;
         }
-        if passage.from == passage.to || self.slot(passage.to).is_none() {
-            _ = self.deliver(Some(sender), letter);
-            return;
+        match self.hub() {
+            _ if passage.from == passage.to || self.placement.try_home(passage.to).is_none() => {
+                _ = self.deliver(Some(sender), letter)
+            }
+            Some(hub) => self.pass(hub, Parcel::Passage(passage, letter)),
+            None => self.meddle(Some(sender), passage, letter),
         }
+    }
+
+    /// Does to a message what the plot, the interceptor or the network says.
+    pub(super) fn meddle(&mut self, sender: Option<usize>, passage: Passage, mut letter: Letter) {
         let steps = self.tally.steps;
         let fates = self.rig().fates(passage, &letter, steps);
         self.rig().kept.entry(passage).and_modify(|kept| *kept = Some(letter.clone()));
@@ -161,8 +168,7 @@ impl<B: Behaviour> Container<B> {
     }
 
     fn suffer(&mut self, agent: AgentId, meddling: Meddling) {
-        let agent = &mut self.residents[self.placement.home(agent).1].agent;
-        agent.suffer(&self.system, EventKind::Meddled(Box::new(meddling)), &mut self.recorder);
+        self.befall(agent, EventKind::Meddled(Box::new(meddling)));
     }
 
     /// Captures the lies that an agent was told in the step that it has just taken.
@@ -180,7 +186,7 @@ impl<B: Behaviour> Container<B> {
     }
 
     /// A link that takes time still keeps its messages in order.
-    fn travel(&mut self, sender: usize, passage: Passage, letter: Letter) {
+    fn travel(&mut self, sender: Option<usize>, passage: Passage, letter: Letter) {
         let (now_ns, rig) = (self.recorder.time_ns(), self.rig());
         let drawn = || Some(rig.weather.as_ref()?.latency_ns(passage, &letter.message));
         let latency_ns = rig.plot.latencies.get(&passage).copied().or_else(drawn).unwrap_or(0);
@@ -188,7 +194,7 @@ impl<B: Behaviour> Container<B> {
         let Some(arrival_ns) =
             rig.arrivals_ns.get(&link).copied().max((latency_ns > 0).then(|| now_ns.saturating_add(latency_ns)))
         else {
-            return self.arrive(Some(sender), letter);
+            return self.arrive(sender, letter);
         };
         rig.serials += 1;
         let (id, serial) = (letter.id, rig.serials);
@@ -220,7 +226,7 @@ impl<B: Behaviour> Container<B> {
                 Some(letter) => (*by, Operation::Replay, Letter { sent_ns: now_ns, ..letter }),
                 None => return false,
             },
-            Act::Forge(_, message) if self.slot(message.to).is_none() => return false,
+            Act::Forge(_, message) if self.placement.try_home(message.to).is_none() => return false,
             Act::Forge(by, message) => {
                 (*by, Operation::Forge, Letter::new(self.recorder.message_id(), now_ns, message.clone()))
             }
@@ -271,7 +277,8 @@ impl<B: Behaviour> Container<B> {
 
     /// At the end of an instant, releases what was held until then, and says whether anything was.
     pub(super) fn end_instant(&mut self) -> bool {
-        let (steps, is_last, rig) = (self.tally.steps, self.timers.next_ns().is_none(), self.rig());
+        let is_last = self.timers.next_ns().is_none() && self.border.as_ref().is_none_or(|border| !border.others_wait);
+        let (steps, rig) = (self.tally.steps, self.rig());
         let was_eventful = std::mem::replace(&mut rig.steps_at_pause, steps) != steps;
         let mut due = Vec::new();
         for (passage, hold, _) in &mut rig.held {

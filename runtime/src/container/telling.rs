@@ -9,10 +9,10 @@ use crate::{Behaviour, Command, Stimulus};
 impl<B: Behaviour> Container<B> {
     /// Sets an alarm for each entry of the script that is for this container. What is true from the
     /// first instant is so before any agent starts.
-    pub(super) fn schedule_script(&mut self, number: usize) {
+    pub(super) fn schedule_script(&mut self) {
         let system = self.system.clone();
         for (entry, (at, command)) in system.script.iter().flatten().enumerate() {
-            if self.placement.home(command.agent()).0 == number && !self.is_alone() {
+            if self.placement.home(command.agent()).0 == self.number && !self.is_alone() {
                 self.timers.set(nanoseconds(*at), Alarm::Script(entry as u32));
             }
         }

@@ -161,6 +161,7 @@ impl<B: Behaviour> Container<B> {
     #[inline]
     pub(super) fn note_taking(&mut self, Letter { message, .. }: &Letter) {
         if message.from == AgentId::DIRECTORY {
+            self.tell_the_hub_of_reading(message);
             self.notify(message.kind, message.to);
         }
     }
@@ -177,6 +178,9 @@ impl<B: Behaviour> Container<B> {
         let takes_message = stimulus.message.is_some();
         let events = resident.agent.step(&self.system, stimulus, message_id, &mut self.output, &mut self.recorder);
 
+        if let Some(border) = &mut self.border {
+            border.portray(resident.agent.role(), &resident.agent.state);
+        }
         let fired = self.output.fired;
         self.choices.note_free_choice(self.output.choices);
         self.tally.steps += 1;

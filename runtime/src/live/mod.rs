@@ -1,5 +1,6 @@
 //! The live driver: a ractor actor for each container, under one supervisor, on the wall clock.
 
+mod clock;
 mod host;
 mod supervisor;
 mod tasks;
@@ -15,8 +16,10 @@ use crate::choices::Choices;
 use crate::container::{Container, Setting};
 use crate::placement::Placement;
 use crate::{Behaviour, Command, Harness, Outcome, RunOptions, System};
-use host::{Clock, Host, Order};
+pub use clock::{Clock, Next};
+use host::{Host, Order};
 use supervisor::{Report, Supervisor};
+pub use tasks::Tasks;
 
 /// Starts a system in real time on the current tokio runtime.
 ///
@@ -39,7 +42,16 @@ pub async fn start_live<B: Behaviour>(
     let container = |number: usize| {
         let (seed, harness) = (options.seed, harness.take().unwrap_or_default());
         let (choices, recorder) = (Choices::in_turn(options.seed), Recorder::new(capture.clone(), number as u32));
-        let setting = Setting { seed, harness, choices, recorder, step_limit: options.steps, hosted, runs_tasks: true };
+        let setting = Setting {
+            seed,
+            harness,
+            choices,
+            recorder,
+            step_limit: options.steps,
+            hosted,
+            runs_tasks: true,
+            border: None,
+        };
         Arc::new(Mutex::new(Container::new(system.clone(), placement.clone(), number, setting)))
     };
     let containers: Vec<_> = (0..placement.containers()).map(container).collect();

@@ -1,11 +1,11 @@
 //! The async tasks of one container's agents.
 
 use defeater_capture::{AgentId, Conversation, Message, Type, Value};
-use ractor::ActorRef;
+
 use rustc_hash::FxHashMap;
+use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::host::Order;
 use crate::container::{Container, TaskOrder};
 use crate::{Behaviour, Launch};
 
@@ -27,14 +27,24 @@ impl<T> Drop for AbortOnDrop<T> {
 pub struct Tasks(FxHashMap<Conversation, AbortOnDrop>);
 
 impl Tasks {
-    pub fn carry_out<B: Behaviour>(&mut self, container: &mut Container<B>, host: &ActorRef<Order>) {
+    /// Begins and drops the tasks that the agents have asked for. Each that ends hands its result to `give_back`.
+    pub fn carry_out<B: Behaviour>(
+        &mut self,
+        container: &mut Container<B>,
+        runtime: &Handle,
+        give_back: &(impl Fn(Message) + Clone + Send + 'static),
+    ) {
         for order in container.task_orders.as_mut().map(std::mem::take).unwrap_or_default() {
             match order {
                 TaskOrder::Cancel(conversation) => _ = self.0.remove(&conversation),
                 TaskOrder::Launch(agent, launch) => {
-                    let (conversation, host, ty) = (launch.conversation, host.clone(), container.result_type(&launch));
-                    let report = async move { _ = host.cast(Order::Return(run(agent, *launch, ty).await)) };
-                    self.0.insert(conversation, AbortOnDrop::spawn(report));
+                    let (conversation, give_back, ty) =
+                        (launch.conversation, give_back.clone(), container.result_type(&launch));
+                    let report = async move {
+                        let result = run(agent, *launch, ty).await;
+                        give_back(result);
+                    };
+                    self.0.insert(conversation, AbortOnDrop(runtime.spawn(report)));
                 }
             }
         }

@@ -126,7 +126,7 @@ fn type_and_first_value(belief: &Belief, globals: &Globals, mistakes: &mut Mista
     }
     let declared = super::unless_mistaken(belief.domain.as_ref().map(|domain| constants.ty(domain, site, mistakes)))?;
     if let (Some(Domain(Values::Table(table))), Some(ty @ Type::Table(columns))) = (&belief.domain, &declared) {
-        return Some((ty.clone(), super::rows::table(&table.1, columns, mistakes).unwrap_or_default()));
+        return Some((ty.clone(), super::rows::table(&table.1, columns, &globals.files, mistakes).unwrap_or_default()));
     }
     let Some(initial) = &belief.initial else {
         return declared.map(|ty| (ty.empty(), ty)).map(|(first, ty)| (ty, first));

@@ -21,7 +21,7 @@ mod truth;
 
 use std::sync::Arc;
 
-use defeater_capture::Schema;
+use defeater_capture::{Members, Schema};
 use defeater_runtime::{Behaviour, System};
 use indexmap::IndexMap;
 
@@ -82,12 +82,29 @@ fn unless_mistaken<T>(part: Option<Option<T>>) -> Option<Option<T>> {
     part.map_or(Some(None), |part| part.map(Some))
 }
 
+fn placement(nodes: &[Vec<Word>], constants: &Constants, mistakes: &mut Mistakes) -> Vec<Vec<Members>> {
+    let mut placed = Vec::<Members>::new();
+    let mut place = |name: &Word| {
+        let (_, members) = constants.agents_named(name, mistakes)?;
+        if placed
+            .iter()
+            .any(|other| other.first < members.first + members.count && members.first < other.first + other.count)
+        {
+            mistakes.add(name.site, format!("{name} is placed twice"), "name each agent once, alone or by its family");
+        }
+        placed.push(members);
+        Some(members)
+    };
+    nodes.iter().map(|names| names.iter().filter_map(&mut place).collect()).collect()
+}
+
 /// The names that every agent can use.
 struct Globals {
     constants: Constants,
     kinds: Kinds,
     /// The start that `--start` names.
     start: Option<String>,
+    files: rows::Files,
 }
 
 impl Scenario {
@@ -118,7 +135,8 @@ impl Scenario {
         let constants = Constants::new(&self, mistakes);
         let trees: Vec<_> = self.agents.iter().map(|agent| Tree::new(agent, &self.protocols, mistakes)).collect();
         let start = self.chosen_start(mistakes);
-        let globals = Globals { kinds: Kinds::new(&self, &trees, &constants, mistakes), constants, start };
+        let files = rows::Files::new(self.tables.take());
+        let globals = Globals { kinds: Kinds::new(&self, &trees, &constants, mistakes), constants, start, files };
         let compiled: Vec<_> = self
             .agents
             .iter()
@@ -137,6 +155,7 @@ impl Scenario {
         let until = self.until.as_ref().and_then(|until| globals.constants.duration(until, mistakes));
         let script = self.script.as_ref().map(|script| script::compile(script, &globals, &compiled, mistakes));
 
+        let placement = placement(&self.placement, &globals.constants, mistakes);
         let times = self
             .occurrences
             .as_ref()
@@ -161,6 +180,16 @@ impl Scenario {
         let schema = Schema { name: std::mem::take(&mut self.name), kinds: globals.kinds.infos.to_vec(), outlines };
         let (system, Self { about, settings, source, .. }) =
             (Arc::new(System { schema, behaviours, script, environment, network, detours }), self);
-        Ok(Program { system, about, until, properties, intruder, settings, source })
+        Ok(Program {
+            system,
+            about,
+            until,
+            properties,
+            intruder,
+            settings,
+            placement,
+            tables: globals.files.into_read(),
+            source,
+        })
     }
 }

@@ -1,9 +1,13 @@
 //! The rows that a table starts with: listed, or from a CSV file as a spreadsheet saves it.
 
+use std::cell::RefCell;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use defeater_capture::{Decimal, Field, Row, Text, Type, Value};
+use indexmap::IndexMap;
+use indexmap::map::Entry;
 
 use crate::Rows;
 use crate::declare::Written;
@@ -14,10 +18,35 @@ use crate::expr::{MOST_ROWS, parse};
 /// What is wrong, and what to do about it.
 type Flaw = (String, String);
 
-pub fn table(Rows(source): &Rows, columns: &[Field], mistakes: &mut Mistakes) -> Option<Value> {
+/// Where the text of CSV files comes from, and what has been read.
+pub struct Files {
+    is_sealed: bool,
+    texts: RefCell<IndexMap<String, String>>,
+}
+
+impl Files {
+    /// With `sealed`, those are all the files that there are.
+    pub fn new(sealed: Option<Vec<(String, String)>>) -> Self {
+        Self { is_sealed: sealed.is_some(), texts: RefCell::new(sealed.into_iter().flatten().collect()) }
+    }
+
+    fn read(&self, path: &Path) -> io::Result<String> {
+        Ok(match self.texts.borrow_mut().entry(path.display().to_string()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(_) if self.is_sealed => return Err(io::ErrorKind::NotFound.into()),
+            Entry::Vacant(new) => new.insert(std::fs::read_to_string(path)?).clone(),
+        })
+    }
+
+    pub fn into_read(self) -> Vec<(String, String)> {
+        self.texts.into_inner().into_iter().collect()
+    }
+}
+
+pub fn table(Rows(source): &Rows, columns: &[Field], files: &Files, mistakes: &mut Mistakes) -> Option<Value> {
     let rows: Vec<Option<Row>> = match source {
         RowSource::Csv(path, site) => {
-            return read_csv(path, columns)
+            return read_csv(path, columns, files)
                 .map_err(|(message, help)| mistakes.add(*site, message, help))
                 .ok()
                 .map(|rows| Value::Table(Arc::new(rows)));
@@ -77,9 +106,9 @@ fn admitted(column: &Field, value: Value) -> Result<Value, Flaw> {
         .map_err(|value| (format!("`{}` cannot be {value}", column.name), format!("it is {}", column.ty)))
 }
 
-fn read_csv(path: &Path, columns: &[Field]) -> Result<Vec<Row>, Flaw> {
+fn read_csv(path: &Path, columns: &[Field], files: &Files) -> Result<Vec<Row>, Flaw> {
     let file = path.display();
-    let text = std::fs::read_to_string(path).map_err(|error| {
+    let text = files.read(path).map_err(|error| {
         (format!("cannot read {file}: {error}"), "check the path, and save it as CSV in UTF-8".to_owned())
     })?;
     // A spreadsheet may begin by naming its separator. The line break stays, so that lines keep their numbers.

@@ -194,7 +194,7 @@ pub fn starts(agent: &Agent, scope: Scope, chosen: Option<&str>, mistakes: &mut 
                 mistakes.add(name.site, format!("{name} is not a table"), "a start gives rows to `tables`");
                 return None;
             };
-            Some((BeliefId::from(var), rows::table(rows, columns, mistakes)?))
+            Some((BeliefId::from(var), rows::table(rows, columns, &scope.globals.files, mistakes)?))
         };
         starts.push(Start { name: name.text.as_str().into(), tables: tables.iter().filter_map(table).collect() });
     }

@@ -55,6 +55,9 @@ pub struct Scenario {
     pub(crate) intruder: Option<Intruder>,
     pub(crate) until: Option<Period>,
     pub(crate) script: Option<Vec<ScriptEntry>>,
+    pub(crate) placement: Vec<Vec<Word>>,
+    /// If it may read no file, the path and the text of each CSV file that it has.
+    pub(crate) tables: Option<Vec<(String, String)>>,
     pub(crate) source: Option<Source>,
     pub(crate) mistakes: Mistakes,
 }
@@ -165,6 +168,18 @@ impl Scenario {
     #[track_caller]
     pub fn until(self, until: impl Into<Period>) -> Self {
         Self { until: Some(until.into()), ..self }
+    }
+
+    /// Puts these agents, families or members on the next node of a run that has nodes. The rest are spread evenly.
+    #[track_caller]
+    pub fn place<'a>(mut self, agents: impl IntoIterator<Item = &'a str>) -> Self {
+        self.placement.push(words(agents));
+        self
+    }
+
+    /// It reads no file when it is built. Its CSV files are among these, as [`Program::tables`](crate::Program::tables) has them.
+    pub fn sealed(self, tables: Vec<(String, String)>) -> Self {
+        Self { tables: Some(tables), ..self }
     }
 
     /// Adds to the script: from this time on, a fact or an input of an agent or a family has this value.

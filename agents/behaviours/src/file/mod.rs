@@ -149,9 +149,10 @@ impl<'a> Reader<'a> {
             .collect();
         scenario.intruder = intruder.and_then(|intruder| self.intruder(intruder));
         scenario.network = network.and_then(|network| self.network(network));
-        let [until, script, occurrences] =
-            run.and_then(|run| self.keys(run, ["until", "script", "occurrences"])).unwrap_or_default();
+        let [until, script, occurrences, placement] =
+            run.and_then(|run| self.keys(run, ["until", "script", "occurrences", "placement"])).unwrap_or_default();
         scenario.occurrences = self.formula(occurrences);
+        scenario.placement = self.list(placement).into_iter().map(|node| self.words(node)).collect();
         scenario.until = self.period(until);
         scenario.script =
             script.map(|script| self.list(script).into_iter().filter_map(|entry| self.script_entry(entry)).collect());

@@ -306,6 +306,10 @@ impl Behaviour for Machine {
         self.hearing.bounces.iter().find(|(sent, _)| *sent == kind).map(|(_, back)| *back)
     }
 
+    fn escalates_to(&self) -> Option<Option<AgentId>> {
+        self.escalates
+    }
+
     fn failure_notice(&self) -> Option<KindId> {
         self.hearing.failure_notice
     }

@@ -9,7 +9,7 @@ use defeater_capture::{
 };
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Machine;
 use crate::expr::Expr;
@@ -182,7 +182,7 @@ pub struct Expectation {
 pub(crate) type Remembered = (Arc<Message>, u32);
 
 /// Where an agent is in one rule base.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Agenda {
     pub base: usize,
     /// The rules that may be enabled, the best last. Between cycles, every production rule that the vars allow.

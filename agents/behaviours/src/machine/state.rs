@@ -7,13 +7,13 @@ use defeater_capture::{
     Activation, BeliefId, BeliefKind, Conversation, DecisionId, DefaultId, Offer, Outline, Role, StateId, Value,
 };
 use rustc_hash::FxBuildHasher;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Agenda, Machine};
 
 /// Whether an agent runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Life {
     /// It is about to start, or to start again.
     #[default]
@@ -27,7 +27,7 @@ pub enum Life {
 }
 
 /// A state that the agent is in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Active {
     pub at: Activation,
     /// How many of its timers have run out.
@@ -39,7 +39,7 @@ pub(crate) struct Active {
 }
 
 /// The vars of one conversation that is being served.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Session {
     pub instance: u32,
     pub region: usize,
@@ -47,7 +47,7 @@ pub(crate) struct Session {
 }
 
 /// Where an agent is in its behaviours.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Control {
     pub life: Life,
     pub restarts: u32,
@@ -130,7 +130,7 @@ impl Control {
 }
 
 /// All that one agent remembers.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MachineState {
     pub(crate) control: Control,
     pub(crate) beliefs: Vec<Value>,

@@ -231,6 +231,13 @@ impl Monitors {
 }
 
 impl Watch<Machine> for Monitors {
+    fn looks_into(&self, outline: usize) -> bool {
+        let Properties { system, concerned, alarm, polls, .. } = &*self.all;
+        let parts = alarm.iter().flat_map(Expr::parts).chain(polls.iter().flat_map(|poll| poll.condition.parts()));
+        let mut subjects = parts.filter_map(|part| subject(system, part));
+        !concerned[outline].is_empty() || subjects.any(|agents| roles(system, agents).contains(&outline))
+    }
+
     fn next_instant_ns(&self) -> Option<u64> {
         let patience = |&at: &usize| self.monitors[at]?.patience_ns(&self.all.properties[at]);
         let late = self.all.timed.iter().filter_map(patience).map(|left_ns| self.now_ns.saturating_add(left_ns + 1));

@@ -9,13 +9,14 @@ use std::sync::Arc;
 use defeater_behaviours::{CheckedProperty, Machine, Program};
 use defeater_capture::{Capture, Event, Meddler, MemorySink, Observation};
 use defeater_runtime::{Act, Fate, Harness, Move, Outcome, Passage, Plot, RunOptions, System, simulate};
+use serde::{Deserialize, Serialize};
 
 pub use survey::{Liar, Sending, Survey};
 
 use crate::Properties;
 
 /// One thing that is done to a run.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Disruption {
     /// How many steps the run has had when it acts.
     pub step: u64,
@@ -24,7 +25,7 @@ pub struct Disruption {
 }
 
 /// What a disruption does.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Deed {
     /// Something to a message, as it is sent.
     Befall(Passage, Meddler, Fate),
@@ -44,7 +45,7 @@ impl Deed {
 }
 
 /// All that decides one run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trial {
     /// How it begins, up to its first disruption.
     pub opening: Option<Arc<Plot>>,

@@ -17,9 +17,11 @@ use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+use crate::errand::Errand;
 use crate::workers::Workers;
 use crate::{DisruptionKind, Finding, Limits};
-use observing::{Observed, Symptom, kind_of};
+pub use observing::{Observed, names};
+use observing::{Symptom, kind_of};
 
 /// A larger system is tested only agent by agent.
 pub const MOST_AGENTS: usize = 10_000;
@@ -224,13 +226,14 @@ impl Director<'_, '_> {
     /// Makes as many of `trials` as the budget allows, and gives what was seen in each.
     fn make(&mut self, mut trials: Vec<Trial>) -> Vec<Observed> {
         trials.truncate(if self.together.runs.is_empty() { 1 } else { self.room() });
-        let (trials, stage, names) = (Arc::new(trials), self.together.stage.clone(), observing::names(self.program));
+        let (trials, stage, names) = (Arc::new(trials), self.together.stage.clone(), names(self.program));
         let batch = (4096 / self.usual_steps as usize).clamp(1, 64);
-        let shared = trials.clone();
-        let job = move |batch: std::ops::Range<usize>| {
-            shared[batch].iter().map(|trial| Observed::new(&stage.system, &names, trial, &stage.run(trial))).collect()
-        };
-        let results = self.workers.work_through(trials.len(), batch, Arc::new(job));
+        let [here, there] = [trials.clone(), trials.clone()];
+        let job = self.workers.job(
+            move |batch| Observed::all(&stage, &names, &here[batch]),
+            move |batch| Errand::Together(there[batch].into()),
+        );
+        let results = self.workers.work_through(trials.len(), batch, job);
         let made = trials.iter().zip(results).filter_map(|(trial, seen)| Some((trial, seen?)));
         made.map(|(trial, seen)| {
             self.take(trial.clone(), &seen);

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use defeater_behaviours::{Machine, Program};
 use defeater_capture::{AgentId, Cause, DefaultId, Ending, EventKind, Observation, StateId, Text};
 use defeater_runtime::{Act, Fate, System};
-use defeater_search::{Deed, Disruption, Rehearsal, Trial};
+use defeater_search::{Deed, Disruption, Rehearsal, Stage, Trial};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::DisruptionKind;
 
 /// What went wrong, apart from what led to it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Symptom {
     /// An agent of this outline had this cause in this state.
     Verdict(usize, StateId, Cause),
@@ -42,6 +43,7 @@ pub fn kind_of(disruption: &Disruption) -> DisruptionKind {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Observed {
     pub cause: Option<Cause>,
     pub agent: AgentId,
@@ -69,7 +71,11 @@ impl Observed {
         Self::new(&program.system, &names(program), trial, run)
     }
 
-    pub fn new(
+    pub fn all(stage: &Stage, properties: &[String], trials: &[Trial]) -> Vec<Self> {
+        trials.iter().map(|trial| Self::new(&stage.system, properties, trial, &stage.run(trial))).collect()
+    }
+
+    fn new(
         system: &System<Machine>,
         properties: &[String],
         trial: &Trial,

@@ -105,7 +105,8 @@ fn a_test_of_nested_behaviours_misses_nothing_that_a_simulation_shows() {
     let check = |text: String| {
         let program = Scenario::parse("random.toml", &text).build().unwrap();
         let limits = Limits { paths: 64, ..Limits::default() };
-        let campaign = Campaign::run(&program, Plan::with_runs(&program.system, limits).unwrap(), |_| ()).unwrap();
+        let campaign =
+            Campaign::run(&program, Plan::with_runs(&program.system, limits).unwrap(), None, |_| ()).unwrap();
         assert!(campaign.runs().all(|run| !run.diverged()), "{text}");
 
         let sink = Arc::new(MemorySink::default());
@@ -142,7 +143,8 @@ fn clingo_finds_the_paths_and_transitions_that_brute_force_does() {
         let program = Scenario::parse("random.toml", &text).build().unwrap();
         let machine = &program.system.behaviours[0];
         let campaign =
-            Campaign::run(&program, Plan::with_runs(&program.system, Limits::default()).unwrap(), |_| ()).unwrap();
+            Campaign::run(&program, Plan::with_runs(&program.system, Limits::default()).unwrap(), None, |_| ())
+                .unwrap();
         let (plan, can_fire) = (&campaign.plan.agents[0], all_that_can_fire(machine));
 
         for &(default, why) in &plan.unreached {
