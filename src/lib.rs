@@ -26,6 +26,7 @@
 #[doc = include_str!("../docs/attacks.md")]
 #[doc = include_str!("../docs/rules.md")]
 #[doc = include_str!("../docs/verifying.md")]
+#[cfg_attr(feature = "cluster", doc = include_str!("../docs/nodes.md"))]
 struct ExamplesInTheManual;
 
 mod accepted;

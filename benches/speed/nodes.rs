@@ -46,8 +46,7 @@ pub fn report(jade: &Jade) {
     let both = format!("{},{}", pinned[0].address, pinned[1].address);
     for campaign in [
         "run scenarios/water-tank.toml --simulate --runs 50000",
-        "test scenarios/water-tank.toml --max-runs 50000",
-        "test scenarios/two-phase-commit.toml --set N=30 --max-runs 50000",
+        "test scenarios/water-tank-hardened.toml --max-runs 100000",
     ] {
         let time = |nodes| measure::command(3, &Vec::from_iter(campaign.split(' ').chain(["--nodes", nodes])));
         let (one, two) = (time(&pinned[0].address), time(&both));

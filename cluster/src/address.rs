@@ -62,6 +62,6 @@ impl fmt::Display for Address {
 }
 
 pub fn wire_is_built() -> Result<(), Trouble> {
-    let help = "turn on the feature `cluster` of the crate `defeater`";
+    let help = "build it with its default features, as `cargo build --release` does, or with the feature `cluster`";
     cfg!(feature = "zenoh").then_some(()).ok_or_else(|| Trouble::new("this program was built without nodes", help))
 }

@@ -185,6 +185,7 @@ impl<'a> Incident<'a> {
     }
 
     /// The line that tells of a property's violation.
+    #[cfg(feature = "tester")]
     pub fn violation_of(&self, property: &str) -> Option<&str> {
         let lines = self.entries.iter().filter(|entry| entry.sort == Sort::Violation).map(|entry| entry.text.as_str());
         lines.into_iter().find(|text| text.strip_prefix(property).is_some_and(|rest| rest.starts_with(" is violated")))

@@ -15,6 +15,8 @@ use crate::{Behaviour, Harness, Medium, Plot, System};
 /// A node with news reports it this soon, and one without says this often how late it is.
 const NEWS_NS: u64 = 2_000_000;
 const SILENCE_NS: u64 = 20_000_000;
+/// An answer often follows a frame this soon, and waking a core that has gone to sleep takes longer than the wire does.
+const WAKEFUL_NS: u64 = 200_000;
 /// How many frames are taken from one line between two slices of work.
 const FRAMES_PER_SLICE: usize = 8;
 /// A crowded lane stops holding its line back once it has not shrunk for this many steps. A node that
@@ -95,10 +97,14 @@ impl<B: Behaviour, L: Line> Node<B, L> {
 
             let now = (next.is_some_and(|next| next != Next::Continue), self.site.deadline_ns());
             has_news |= has_taken || steps != self.site.container.tally.steps || now != said;
-            let is_awaited = self.site.is_halted || self.site.is_puppet;
-            let wait_ns = if has_news { NEWS_NS * u64::from(!is_awaited) } else { SILENCE_NS };
-            let (now_ns, report_ns) = (self.clock.now_ns(), self.reported_ns + wait_ns);
-            if now_ns >= report_ns {
+            let (now_ns, is_awaited) = (self.clock.now_ns(), self.site.is_halted || self.site.is_puppet);
+            let is_wakeful = now_ns < self.taken_ns + WAKEFUL_NS;
+            let wait_ns = match has_news {
+                true if is_awaited => 0,
+                true if self.is_followed || !is_wakeful => NEWS_NS,
+                _ => SILENCE_NS,
+            };
+            if now_ns >= self.reported_ns + wait_ns {
                 let is_wanted = has_news || self.is_followed || (0..self.hub).any(|it| self.site.loss(it).is_some());
                 if is_wanted && self.site.backlog(self.hub) < WINDOW {
                     self.report(now.0);
@@ -109,6 +115,10 @@ impl<B: Behaviour, L: Line> Node<B, L> {
             let wake_ns = match next {
                 Some(Next::Continue) => continue,
                 _ if has_taken => continue,
+                _ if is_wakeful => {
+                    thread::yield_now();
+                    continue;
+                }
                 Some(Next::Sleep(Some(deadline_ns))) => deadline_ns,
                 _ => u64::MAX,
             };
