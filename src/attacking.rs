@@ -86,10 +86,10 @@ impl AttackReport {
 
     /// For each property that can be broken a shortest attack, and then a shortest undetected one if that differs.
     pub fn attacks(&self) -> impl Iterator<Item = Attack> {
-        self.search.found.iter().map(|attack| self.summary(attack))
+        self.search.found.iter().map(|attack| self.described(attack))
     }
 
-    pub(crate) fn summary(&self, attack: &defeater_search::Attack) -> Attack {
+    pub(crate) fn described(&self, attack: &defeater_search::Attack) -> Attack {
         let (property, detected) = (self.program.properties[attack.property].name.clone(), attack.is_detected());
         let is_second =
             !detected && self.search.found.iter().any(|other| other.property == attack.property && other.is_detected());

@@ -1,11 +1,11 @@
 //! Opens and creates trace files, and replaces others in one step.
 
 use std::fs::File;
-use std::io::{BufReader, Write};
+use std::io::{self, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use defeater_behaviours::Program;
+use defeater_behaviours::{Program, Scenario};
 use defeater_capture::{Event, Header, Sink, TraceError, TraceReader, TraceWriter, is_trace};
 
 use crate::Error;
@@ -85,12 +85,43 @@ pub fn open_trace(path: &Path) -> Result<(Header, impl Iterator<Item = Result<Ev
     Ok((reader.header().clone(), reader.map(move |event| event.map_err(unreadable))))
 }
 
+/// The program that a trace was made of: that of the file in it, or else one that is `compiled` in, if it still fits.
+pub fn program_of(header: &Header, trace: &Path, compiled: Option<Program>) -> Option<Program> {
+    let from_file = |origin: &defeater_capture::Origin| {
+        let set = |scenario: Scenario, (name, value): &(String, String)| scenario.set(name, value);
+        origin.settings.iter().fold(Scenario::parse(trace, &origin.text), set).build().ok()
+    };
+    let fits =
+        |it: &Program| (&it.schema().kinds, &it.schema().outlines) == (&header.schema.kinds, &header.schema.outlines);
+    header.origin.as_ref().map_or(compiled, from_file).filter(fits)
+}
+
+/// Says whether [`replace`] is likely to work, and changes nothing.
+pub fn check_replaceable(path: &Path) -> Result<(), Error> {
+    let is_no_file =
+        path.metadata().is_ok_and(|it| !it.is_file()) || path.to_string_lossy().ends_with(std::path::is_separator);
+    if is_no_file || path.file_name().is_none() {
+        return Err(Error::in_file(path, "this is not the path of a plain file", "name a file"));
+    }
+    let is_named_well = path
+        .symlink_metadata()
+        .map(drop)
+        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) });
+    is_named_well.and_then(|()| draft_beside(path)).map(drop).map_err(|error| Error::unwritable(path, error))
+}
+
+/// Unlike the library's own files, this one gets the permissions of any other new file.
+fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
+}
+
 /// Whatever happens meanwhile, the file is either as it was or holds all of `bytes`.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let write = || {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Unlike the library's own files, this one gets the permissions of any other new file.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        // A link stays a link.
+        let path = path.canonicalize().unwrap_or(path.into());
+        let mut file = draft_beside(&path)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|failed| failed.error)

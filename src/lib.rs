@@ -33,6 +33,9 @@ mod accepted;
 mod attacking;
 mod cluster;
 mod command;
+mod diagram;
+#[cfg(feature = "tester")]
+mod diffing;
 mod error;
 mod examining;
 mod files;
@@ -48,7 +51,7 @@ pub use command::{main, main_for_files};
 pub use defeater_behaviours::{
     Agent, Behaviour, Complex, Content, Diagnostic, Domain, Errors, Fields, Formula, Fsm, Initiator, Intruder, Network,
     Parallel, Payload, Period, Program, Property, Protocol, Responder, Rows, Rules, Scenario, Sequence, Task,
-    Transition, rust,
+    Transition, import, json_schema, rust,
 };
 /// Events, traces, facts and the `tracing` layer, for programs that read runs themselves.
 pub use defeater_capture as capture;
@@ -59,8 +62,12 @@ pub use defeater_runtime::Tally;
 pub use defeater_search::{Answer, Bounds, Effort, Reductions};
 #[cfg(feature = "tester")]
 pub use defeater_tester::{DisruptionKind, Limits};
+pub use diagram::{Notation, graph};
+#[cfg(feature = "tester")]
+pub use diffing::{DiffReport, diff};
 pub use error::Error;
 pub use examining::{Cases, Fault, RulesReport, rules};
+pub use report::dossier::{Recorded, Report};
 pub use runner::{Events, Handle, Intercepted, Missed, Observed, RunReport, Runner, Running, Sent, Stopper, Sweep};
 #[cfg(feature = "tester")]
 pub use testing::{Finding, TestReport, test};

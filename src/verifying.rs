@@ -84,6 +84,10 @@ impl VerifyReport {
         surprises.chain(self.flaws()).map(|name| KnownViolation { name }).collect()
     }
 
+    pub(crate) fn is_accepted(&self, name: &str) -> bool {
+        self.accepted.violations.iter().any(|known| known.name == name)
+    }
+
     pub(crate) fn new_findings(&self) -> usize {
         self.findings().iter().filter(|finding| !self.accepted.violations.contains(finding)).count()
     }

@@ -254,6 +254,14 @@ impl Schema {
 }
 
 impl Outline {
+    /// How long each of its timers runs.
+    pub fn timers(&self) -> impl Iterator<Item = Duration> {
+        self.decisions.iter().filter_map(|decision| match decision.trigger {
+            Trigger::Timer(after) | Trigger::Expiry(after) => Some(after),
+            _ => None,
+        })
+    }
+
     fn is_sound(&self, kinds: usize) -> bool {
         let state = |state: &StateId| state.index() < self.states.len();
         let trigger = |trigger: Trigger| match trigger {

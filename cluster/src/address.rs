@@ -1,7 +1,8 @@
 //! Where a node is.
 
 use std::fmt;
-use std::net::{IpAddr, TcpListener};
+use std::net::{IpAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::time::Duration;
 
 use crate::{Tls, Trouble};
 
@@ -45,6 +46,18 @@ impl Address {
         let bound = TcpListener::bind(self.to_string()).and_then(|listener| listener.local_addr());
         let port = bound.map_err(|error| self.unusable(error))?.port();
         Ok(Self { port, ..self })
+    }
+
+    pub(crate) fn unanswered(&self, why: &str) -> Trouble {
+        let mut sockets = self.to_string().to_socket_addrs().into_iter().flatten().take(2);
+        if sockets.any(|socket| TcpStream::connect_timeout(&socket, Duration::from_millis(300)).is_ok()) {
+            let help = "if it is a node that is not frozen, give both ends --tls with the same certificates, made for that host, or give neither";
+            return Trouble::new(format_args!("no node answers at {self}, though something listens there{why}"), help);
+        }
+        Trouble::new(
+            format_args!("no node answers at {self}{why}"),
+            "start `defeater node` there, and name the address that it prints",
+        )
     }
 
     pub(crate) fn unusable(&self, why: impl fmt::Display) -> Trouble {

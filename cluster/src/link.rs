@@ -63,6 +63,8 @@ struct State {
     has_answered: bool,
     /// When the other end was last heard, or else when the link was made.
     heard: Instant,
+    /// When this end last looked how long ago that was.
+    looked: Instant,
     loss: Option<String>,
     owner: Option<Thread>,
 }
@@ -110,8 +112,9 @@ impl Link {
         header: Header,
         plug_in: impl FnOnce(&Arc<End>) -> Result<(Outlet, Arc<Wire>), String> + Send + 'static,
     ) -> Self {
+        let now = Instant::now();
         let state =
-            State { ledger: Ledger::default(), has_answered: false, heard: Instant::now(), loss: None, owner: None };
+            State { ledger: Ledger::default(), has_answered: false, heard: now, looked: now, loss: None, owner: None };
         let end = Arc::new(End { header, state: Mutex::new(state), outlet: Mutex::default(), keeper: OnceLock::new() });
         let (kept, (said, farewell)) = (end.clone(), mpsc::channel());
         thread::spawn(move || {
@@ -139,11 +142,6 @@ impl Link {
         self.end.state().loss.is_some()
     }
 
-    /// How long it has been silent.
-    pub fn silence(&self) -> Duration {
-        self.end.state().heard.elapsed()
-    }
-
     /// Waits until the other end has been heard, but for no longer than `most` from when the link was made.
     pub fn reach(&self, address: &Address, most: Duration) -> Result<(), Trouble> {
         loop {
@@ -157,15 +155,9 @@ impl Link {
                 }
                 (_, why, _) => {
                     let why = why.as_ref().filter(|_| state.heard.elapsed() < self.patience());
-                    return Err(Trouble::new(
-                        format_args!(
-                            "no node answers at {address}{}",
-                            why.map(|why| format!(": {why}")).unwrap_or_default()
-                        ),
-                        format_args!(
-                            "start `defeater node --listen {address}` there; with --tls, both ends need the same certificates, made for that host"
-                        ),
-                    ));
+                    let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+                    drop(state);
+                    return Err(address.unanswered(&why));
                 }
             }
         }
@@ -224,6 +216,10 @@ impl Line for Link {
         self.end.state().ledger.backlog_bytes
     }
 
+    fn silence(&self) -> Duration {
+        self.end.state().heard.elapsed()
+    }
+
     fn loss(&self) -> Option<String> {
         let state = self.end.state();
         state.loss.clone().filter(|_| !state.ledger.has_frames())
@@ -252,8 +248,12 @@ impl State {
 
     /// A process that has itself been frozen for too long finds that here, before it heeds what has come since.
     fn is_lost(&mut self, patience: Duration) -> bool {
+        let pause = std::mem::replace(&mut self.looked, Instant::now()).elapsed();
         if self.heard.elapsed() > patience {
-            self.lose(|| format!("it has not answered for {patience:?}"));
+            self.lose(|| match pause > patience / 2 {
+                true => format!("this process was itself held up for {pause:.1?}"),
+                false => format!("it has not answered for {patience:?}"),
+            });
         }
         self.loss.is_some()
     }

@@ -1,5 +1,7 @@
 //! The only module that knows of zenoh, and of what its TLS needs.
 
+use std::thread;
+
 use rcgen::{BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair};
 use serde_json::{Value, json};
 use zenoh::pubsub::Publisher;
@@ -9,7 +11,7 @@ use zenoh::{Config, Session, Wait};
 use crate::{Address, FRAME_LIMIT, Tls};
 
 /// A zenoh session that reaches only those at its own address. Dropping it closes it.
-pub struct Wire(Session);
+pub struct Wire(Option<Session>);
 
 /// Puts packets under one key. Any may be lost, but none overtakes another.
 pub struct Outlet(Publisher<'static>);
@@ -58,12 +60,17 @@ impl Wire {
                 },
             },
         });
-        Config::from_json5(&config.to_string()).and_then(|config| zenoh::open(config).wait()).map(Self).map_err(reason)
+        let config = Config::from_json5(&config.to_string()).map_err(reason)?;
+        Ok(Self(Some(apart(|| zenoh::open(config).wait()).map_err(reason)?)))
+    }
+
+    fn session(&self) -> &Session {
+        self.0.as_ref().expect("it lasts until the wire is dropped")
     }
 
     /// Hands `take` the header and the body of each packet that is put under `key`. It must not block.
     pub fn subscribe(&self, key: String, take: impl Fn(&[u8], Vec<u8>) + Send + Sync + 'static) -> Result<(), String> {
-        let subscriber = self.0.declare_subscriber(key).callback(move |sample| {
+        let subscriber = self.session().declare_subscriber(key).callback(move |sample| {
             if let Some(header) = sample.attachment() {
                 take(&header.to_bytes(), sample.payload().to_bytes().into_owned());
             }
@@ -72,8 +79,24 @@ impl Wire {
     }
 
     pub fn outlet(&self, key: String) -> Result<Outlet, String> {
-        self.0.declare_publisher(key).congestion_control(CongestionControl::Block).wait().map(Outlet).map_err(reason)
+        self.session()
+            .declare_publisher(key)
+            .congestion_control(CongestionControl::Block)
+            .wait()
+            .map(Outlet)
+            .map_err(reason)
     }
+}
+
+impl Drop for Wire {
+    fn drop(&mut self) {
+        apart(|| drop(self.0.take()));
+    }
+}
+
+/// zenoh refuses to open or close a session on the thread of a single-threaded tokio runtime.
+fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 impl Outlet {

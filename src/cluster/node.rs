@@ -72,16 +72,11 @@ impl Node {
         let tls = self.certificates.as_deref().map(Tls::open).transpose()?;
         let (address, terms) =
             (Address::new(address, tls.as_ref())?, Terms { tls, patience: PATIENCE, notice: self.notice });
-        let listener = apart(|| Listener::new(address, terms.clone()))?;
+        let listener = Listener::new(address, terms.clone())?;
         let service = Arc::new(Service { listener, terms, compiled: self.compiled });
         let shared = service.clone();
         Ok(Listening { service, doorman: Some(thread::spawn(move || shared.admit())) })
     }
-}
-
-/// zenoh refuses to wait on the thread of a single-threaded tokio runtime.
-fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 impl Listening {

@@ -30,8 +30,8 @@ impl Spread {
         let names = Vec::from_iter(self.addresses.iter().map(Address::to_string));
         let charter = &Charter::new(&self.system, (names.len(), &self.wished), self.options, &harness, sink.is_some());
         let nodes = (&names[..], self.enlist(&names, charter)?);
-        let on_loss = &|node: usize, why: &str| (self.terms.notice)(&format!("{} is lost: {why}", names[node]));
-        Ok(coordinate(&self.system, Coordination { charter, nodes, harness, sink, interrupted, on_loss }))
+        let notice = &*self.terms.notice;
+        Ok(coordinate(&self.system, Coordination { charter, nodes, harness, sink, interrupted, notice }))
     }
 
     /// A link to each node, once all have the scenario and their links to each other.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::reports::ReportFiles;
 use super::waiting::SearchLimits;
 use super::{Session, Status, Subject};
 use crate::accepted::{Accepted, KnownAttack};
@@ -31,11 +32,14 @@ pub struct Attack {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
+    reports: ReportFiles,
+    #[command(flatten)]
     limits: SearchLimits,
 }
 
 impl Attack {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        self.reports.check(&self.save)?;
         let mut program = session.program(&self.subject)?;
         program.intruder.budget = self.budget.unwrap_or(program.intruder.budget);
         self.save.as_deref().map_or(Ok(()), create_folder)?;
@@ -58,6 +62,7 @@ impl Attack {
         }
 
         let advice = Advice { replays: self.subject.replays(&saved), is_from_command: true, all: self.all };
+        self.reports.write(&report)?;
         if session.json {
             report::attack::json(session.out, &report, &advice)?;
         } else {

@@ -1,12 +1,16 @@
 //! The command: its verbs, its output and its exit status.
 
 mod attack;
+mod convert;
+#[cfg(feature = "tester")]
+mod diff;
 mod facts;
 mod init;
 mod node;
 #[cfg(feature = "tester")]
 mod query;
 mod replay;
+mod reports;
 mod rules;
 mod run;
 mod step;
@@ -27,6 +31,9 @@ use crate::Error;
 use crate::accepted::Accepted;
 use crate::files::open_trace;
 use crate::report::Page;
+
+/// Those of each verb end its help.
+const EXAMPLES: &str = include_str!("examples.txt");
 
 /// Gives a program built in Rust every verb of the `defeater` command, with no FILE to name.
 ///
@@ -69,7 +76,7 @@ enum Verb {
     Plan(test::ShowPlan),
     /// Not built in: it needs the cargo feature `tester`
     #[cfg(not(feature = "tester"))]
-    #[command(aliases = ["plan", "query"])]
+    #[command(aliases = ["plan", "query", "diff"])]
     Test {
         #[arg(allow_hyphen_values = true, hide = true)]
         ignored: Vec<String>,
@@ -84,6 +91,9 @@ enum Verb {
     Step(step::Step),
     /// Analyse the rule bases, and test them with generated cases
     Rules(rules::Rules),
+    /// Say what a change did: the paths and findings that came and went, and what tells the two apart
+    #[cfg(feature = "tester")]
+    Diff(diff::Diff),
     /// Show a trace, or one run of `test`, step by step
     Replay(replay::Replay),
     /// Print a trace as facts for clingo
@@ -95,6 +105,14 @@ enum Verb {
     Node(node::Serve),
     /// Make the certificates for a cluster of nodes
     Certs(node::Certs),
+    /// Print a scenario that behaves as a model from LearnLib, AALpy or GraphWalker does
+    Import(convert::Import),
+    /// Print the behaviours as a graph, for Graphviz or Mermaid
+    Graph(convert::Graph),
+    /// Print a JSON Schema, with which editors complete and check scenario files
+    Schema,
+    /// Print a script that completes this command in a shell
+    Completions(convert::Completions),
     /// Write a small scenario to start from
     Init(init::Init),
 }
@@ -197,7 +215,7 @@ fn status_of<'a>(
 }
 
 fn enter(compiled: Option<Scenario>) -> ExitCode {
-    let command = parse(compiled.is_some());
+    let command = definition(compiled.is_some()).try_get_matches().and_then(|it| Command::from_arg_matches(&it));
     let json = command
         .as_ref()
         .map_or_else(|_| std::env::args_os().any(|argument| argument == "--json"), |command| command.json);
@@ -240,11 +258,14 @@ fn diagnostics(error: Error) -> Errors {
     }
 }
 
-fn parse(is_compiled: bool) -> Result<Command, clap::Error> {
-    let file_argument = |verb: clap::Command| {
+fn definition(is_compiled: bool) -> clap::Command {
+    let complete = |verb: clap::Command| {
+        let examples = EXAMPLES.lines().filter(|line| line.split(' ').nth(1) == Some(verb.get_name()));
+        let help: String = examples.map(|example| format!("\n  {example}")).collect();
+        let verb = verb.after_help(format!("Examples:{help}"));
         verb.mut_args(|argument| if argument.get_id() == "file" { argument.required(!is_compiled) } else { argument })
     };
-    Command::from_arg_matches(&Command::command().mut_subcommands(file_argument).try_get_matches()?)
+    Command::command().mut_subcommands(complete)
 }
 
 impl Verb {
@@ -267,6 +288,12 @@ impl Verb {
             Self::Facts(verb) => verb.perform(session),
             Self::Node(verb) => verb.perform(session),
             Self::Certs(verb) => verb.perform(session),
+            #[cfg(feature = "tester")]
+            Self::Diff(verb) => verb.perform(session),
+            Self::Import(verb) => verb.perform(session),
+            Self::Graph(verb) => verb.perform(session),
+            Self::Schema => convert::schema(session),
+            Self::Completions(verb) => verb.perform(session),
             Self::Init(verb) => verb.perform(session),
         }
     }

@@ -76,7 +76,10 @@ pub struct NodeOptions {
 
 impl NodeOptions {
     pub fn nodes(&self) -> Option<Nodes> {
-        let nodes = self.tls.iter().fold(Nodes::new(&self.nodes).on_notice(notice), Nodes::tls);
+        let nodes = self
+            .tls
+            .iter()
+            .fold(Nodes::new(self.nodes.iter().filter(|it| !it.trim().is_empty())).on_notice(notice), Nodes::tls);
         (!self.nodes.is_empty()).then(|| self.patience.into_iter().fold(nodes, Nodes::patience))
     }
 }

@@ -3,20 +3,23 @@
 use std::path::Path;
 
 use clap::Args;
-use defeater_behaviours::Scenario;
 use defeater_capture::Event;
 
-use super::{Session, Status, Subject, status_of, with_settings};
-use crate::Error;
+use super::reports::ReportFiles;
+use super::{Session, Status, Subject, status_of};
 use crate::accepted::Accepted;
-use crate::files::{holds_trace, open_trace};
+use crate::files::{holds_trace, open_trace, program_of};
 use crate::report::replay::Replay as Report;
+use crate::report::words;
+use crate::{Error, Recorded};
 
 #[derive(Args)]
 #[command(mut_arg("file", |file| file.help("A trace, or the scenario file whose test run is wanted")))]
 pub struct Replay {
     #[command(flatten)]
     subject: Subject,
+    #[command(flatten)]
+    reports: ReportFiles,
     #[cfg(feature = "tester")]
     #[command(flatten)]
     choice: super::test::RunChoice,
@@ -28,7 +31,7 @@ impl Replay {
             |file: &&Path| holds_trace(file) || file.extension().is_some_and(|extension| extension == "trace");
         let Some(trace) = self.subject.file.as_deref().filter(is_trace) else {
             #[cfg(feature = "tester")]
-            return self.choice.replay(session, &self.subject);
+            return self.choice.replay(session, &self.subject, &self.reports);
             #[cfg(not(feature = "tester"))]
             return Err(super::no_tester());
         };
@@ -42,22 +45,15 @@ impl Replay {
                 "leave out --set, --run, --finding and --trace",
             ));
         }
-        replay_trace(session, trace)
+        self.reports.check(&self.subject.file)?;
+        let (header, events) = open_trace(trace)?;
+        let program = program_of(&header, trace, session.compiled.take().and_then(|scenario| scenario.build().ok()));
+        if self.reports.are_wanted() {
+            self.reports.write(&Recorded::open(trace, program.clone())?)?;
+        }
+        let report = Report::new(&header.schema, program.as_ref(), words::run_heading(header.simulated, header.seed));
+        show(session, report, events, &Accepted::default())
     }
-}
-
-fn replay_trace(session: &mut Session, path: &Path) -> Result<Status, Error> {
-    let (header, events) = open_trace(path)?;
-    let program = match &header.origin {
-        Some(origin) => with_settings(Scenario::parse(path, &origin.text), &origin.settings).ok(),
-        None => session.compiled.take().and_then(|scenario| scenario.build().ok()),
-    };
-    let is_same = |program: &&defeater_behaviours::Program| {
-        let (now, then) = (program.schema(), &header.schema);
-        (&now.kinds, &now.outlines) == (&then.kinds, &then.outlines)
-    };
-    let heading = format!("a {} run with seed {}", if header.simulated { "simulated" } else { "live" }, header.seed);
-    show(session, Report::new(&header.schema, program.as_ref().filter(is_same), heading), events, &Accepted::default())
 }
 
 pub(super) fn show(

@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use super::reports::ReportFiles;
 use super::waiting::spinner;
 use super::{Session, Status, Subject};
 use crate::accepted::{Accepted, KnownFault};
@@ -16,6 +17,8 @@ pub struct Rules {
     /// Record today's faults beside the scenario, so that only new ones fail
     #[arg(long)]
     accept: bool,
+    #[command(flatten)]
+    reports: ReportFiles,
     /// Also show the matrices, the graphs, the classes and every case
     #[arg(long)]
     all: bool,
@@ -23,6 +26,7 @@ pub struct Rules {
 
 impl Rules {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        self.reports.check(self.cases.history.iter().chain(&self.cases.errors))?;
         let (program, busy) = (session.program(&self.subject)?, spinner("running cases"));
         let mut report = RulesReport::new(program, &self.cases)?;
         drop(busy);
@@ -35,6 +39,7 @@ impl Rules {
             let known = |Fault { agent, rule, problem, .. }| KnownFault { agent, rule, problem };
             report.accepted = report.accepted.save(&path, &faults.into_iter().map(known).collect::<Vec<_>>(), prune)?;
         }
+        self.reports.write(&report)?;
         if session.json {
             report::rules::json(session.out, &report)?;
         } else {

@@ -2,20 +2,24 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use defeater_behaviours::{Machine, Program, Verb, parse_duration};
+use defeater_capture::{Event, Sink};
 use defeater_runtime::Outcome;
 
 use super::node::NodeOptions;
+use super::reports::ReportFiles;
 use super::waiting::heeding_ctrl_c;
 use super::{Session, Status, Subject, command_line, status_of};
 use crate::accepted::Accepted;
 use crate::report::follow::Follower;
+use crate::report::replay::Replay;
 use crate::report::sweep::RunTable;
-use crate::{Error, Runner, report};
+use crate::report::words;
+use crate::{Error, Recorded, Runner, report};
 
 #[derive(Args)]
 pub struct Run {
@@ -46,11 +50,13 @@ pub struct Run {
     #[arg(long, value_name = "TRACE", conflicts_with_all = ["seed", "until", "max_steps", "network", "runs"])]
     replay: Option<PathBuf>,
     /// Simulate this many seeds, and sum them up
-    #[arg(long, value_name = "N", requires = "simulate", conflicts_with_all = ["trace", "follow"], value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", requires = "simulate", conflicts_with_all = ["trace", "follow", "html", "junit"], value_parser = clap::value_parser!(u64).range(1..))]
     runs: Option<u64>,
     /// Print CSV: the summary or, with --csv=runs, a line for each run
     #[arg(long, value_name = "WHAT", requires = "runs", conflicts_with = "json", num_args = 0..=1, require_equals = true, default_missing_value = "summary")]
     csv: Option<Csv>,
+    #[command(flatten)]
+    reports: ReportFiles,
     #[command(flatten)]
     nodes: NodeOptions,
 }
@@ -63,6 +69,7 @@ enum Csv {
 
 impl Run {
     pub(super) fn perform(mut self, session: &mut Session) -> Result<Status, Error> {
+        self.reports.check(self.trace.iter().chain(&self.replay))?;
         self.replay.iter().try_for_each(|trace| self.subject.take_settings_from(trace))?;
         let program = session.program(&self.subject)?;
         let accepted = Accepted::of(&program)?;
@@ -93,7 +100,14 @@ impl Run {
         }
         let runner =
             self.follower(session, &program).into_iter().fold(runner, |runner, follower| runner.sink(follower));
-        let report = if self.simulate { runner.simulate() } else { runtime.block_on(runner.live()) }?;
+        let run =
+            |runner| if self.simulate { Runner::simulate(runner) } else { runtime.block_on(Runner::live(runner)) };
+        let report = if self.reports.are_wanted() {
+            let (report, recorded) = self.recording(&program, &accepted, |sink| run(runner.sink(sink)))?;
+            self.reports.write(&recorded).map(|()| report)
+        } else {
+            run(runner)
+        }?;
         let status = status(&report.outcome);
         if session.json {
             report::run::json(session.out, &report)?;
@@ -111,6 +125,28 @@ impl Run {
             page.line("This is an accepted finding.")?;
         }
         Ok(status)
+    }
+
+    /// Follows a run on another thread while `run` makes it, so that a long one need not be kept.
+    fn recording<T>(
+        &self,
+        program: &Program,
+        accepted: &Accepted,
+        run: impl FnOnce(Arc<dyn Sink>) -> Result<T, Error>,
+    ) -> Result<(T, Recorded), Error> {
+        let (batches, arrivals) = mpsc::sync_channel(64);
+        let heading =
+            if self.replay.is_some() { "a replay".into() } else { words::run_heading(self.simulate, self.seed) };
+        let relay = Arc::new(Relay(batches));
+        let follow = || {
+            let events = arrivals.into_iter().map_while(|batch| batch).flatten().map(Ok);
+            Recorded::new("run", Replay::new(program.schema(), None, heading), Some(program), accepted, events)
+        };
+        std::thread::scope(|scope| {
+            let (recorded, result) = (scope.spawn(follow), run(relay.clone()));
+            _ = relay.0.send(None);
+            Ok((result?, recorded.join().expect("following a run does not panic")?))
+        })
     }
 
     fn follower(&self, session: &Session, program: &Program) -> Option<Arc<Follower>> {
@@ -145,6 +181,15 @@ impl Run {
             None => report::sweep::text(&mut session.page(), &sweep)?,
         }
         Ok(Status::of(has_findings, met_a_limit || sweep.runs < runs))
+    }
+}
+
+/// Passes each batch of events on. `None` follows the last.
+struct Relay(mpsc::SyncSender<Option<Vec<Event>>>);
+
+impl Sink for Relay {
+    fn write(&self, events: &[Event]) -> bool {
+        self.0.send(Some(events.into())).is_ok()
     }
 }
 

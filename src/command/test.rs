@@ -8,16 +8,17 @@ use defeater_tester::{Limits, Plan};
 use indicatif::ProgressStyle;
 
 use super::node::NodeOptions;
+use super::reports::ReportFiles;
 use super::waiting::spinner;
 use super::{Session, Status, Subject, command_line};
 use crate::accepted::Accepted;
 use crate::files::save_run;
 use crate::report::test::Advice;
-use crate::{Error, Finding, Nodes, TestReport, report};
+use crate::{Error, Finding, Nodes, Recorded, TestReport, report};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
-struct LimitOptions {
+pub struct LimitOptions {
     /// If an agent has more paths than this, plan a cover of the transitions instead
     #[arg(long, value_name = "N", default_value_t = Limits::default().paths)]
     max_paths: usize,
@@ -39,7 +40,7 @@ struct LimitOptions {
 }
 
 impl LimitOptions {
-    fn limits(&self) -> Limits {
+    pub fn limits(&self) -> Limits {
         let Self { max_paths: paths, max_situations: situations, max_steps: steps, max_runs: runs, seed, workers } =
             *self;
         Limits { paths, situations, steps, runs, seed, workers: workers.map_or(0, usize::from) }
@@ -85,6 +86,8 @@ pub struct Test {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
+    reports: ReportFiles,
+    #[command(flatten)]
     limits: LimitOptions,
     #[command(flatten)]
     nodes: NodeOptions,
@@ -92,6 +95,7 @@ pub struct Test {
 
 impl Test {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        self.reports.check([])?;
         let mut report = self.limits.test(session, &self.subject, self.nodes.nodes())?;
         let path = Accepted::path_for(&report.program);
         let saves = self.accept && (report.findings().next().is_some() || path.exists());
@@ -103,6 +107,7 @@ impl Test {
             let found: Vec<_> = report.findings().map(|finding| finding.identity()).collect();
             report.accepted = report.accepted.save(&path, &found, prune)?;
         }
+        self.reports.write(&report)?;
         let again = |verb: &str, last: &[String]| {
             command_line(
                 std::iter::once(verb.into())
@@ -179,11 +184,21 @@ impl RunChoice {
         self.run.is_some() || self.finding.is_some() || self.trace.is_some()
     }
 
-    pub(super) fn replay(&self, session: &mut Session, subject: &Subject) -> Result<Status, Error> {
+    pub(super) fn replay(
+        &self,
+        session: &mut Session,
+        subject: &Subject,
+        reports: &ReportFiles,
+    ) -> Result<Status, Error> {
+        reports.check(&self.trace)?;
         let report = self.limits.test(session, subject, None)?;
         let id = self.run_id(&report)?;
         let events = report.events(id)?;
         self.trace.iter().try_for_each(|path| save_run(path, &report.program, &events))?;
+        if reports.are_wanted() {
+            let (replay, events) = (report::replay::Replay::of_test(&report, id), events.iter().cloned().map(Ok));
+            reports.write(&Recorded::new("replay", replay, Some(&report.program), &report.accepted, events)?)?;
+        }
         super::replay::show(
             session,
             report::replay::Replay::of_test(&report, id),

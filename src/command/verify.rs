@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::reports::ReportFiles;
 use super::waiting::SearchLimits;
 use super::{Session, Status, Subject};
 use crate::accepted::Accepted;
@@ -27,6 +28,8 @@ pub struct Verify {
     /// Show the witnesses, what each search left out, and every line of each run
     #[arg(long)]
     all: bool,
+    #[command(flatten)]
+    reports: ReportFiles,
     /// Keep the agents, events, rules and vars that cannot affect a property
     #[arg(long, help_heading = "Reductions")]
     no_slicing: bool,
@@ -42,6 +45,7 @@ pub struct Verify {
 
 impl Verify {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        self.reports.check(&self.save)?;
         let (program, names) =
             (session.program(&self.subject)?, Vec::from_iter(self.property.iter().map(String::as_str)));
         self.save.as_deref().map_or(Ok(()), create_folder)?;
@@ -58,6 +62,7 @@ impl Verify {
             report.accepted = report.accepted.save(&path, &findings, prune)?;
         }
         let advice = Advice { replays: self.subject.replays(&saved), is_from_command: true, all: self.all };
+        self.reports.write(&report)?;
         if session.json {
             report::verify::json(session.out, &report, &advice)?;
         } else {

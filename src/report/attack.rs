@@ -20,22 +20,8 @@ fn replay<'a>(advice: &'a Advice, report: &AttackReport, attack: &Attack) -> Opt
 
 pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(), Error> {
     let (program, attacks) = (&report.program, &report.search);
-    let (schema, budget) = (program.schema(), count(program.intruder.budget, "operation"));
-    page.title(&schema.name, &program.about)?;
-    let own: Vec<_> = attacks.powers.iter().copied().filter(|power| power.by == Meddler::Intruder).collect();
-    let powers = own.chunk_by(|one, other| one.reach == other.reach).map(|there| {
-        format!(
-            "{} {}",
-            there.iter().map(|power| power.operation.to_string()).collect::<Vec<_>>().join(", "),
-            place(schema, there[0].reach)
-        )
-    });
-    let powers = if own.is_empty() {
-        "none".into()
-    } else {
-        format!("up to {budget}: {}", powers.collect::<Vec<_>>().join("; "))
-    };
-    page.paragraph(FAINT, "intruder  ", powers)?;
+    page.title(&program.schema().name, &program.about)?;
+    page.paragraph(FAINT, "intruder  ", powers(report))?;
     page.paragraph(FAINT, "assuming  ", assumptions(report).join("; "))?;
     let guided = if attacks.guided_runs > 0 {
         format!(", and then {}", count(attacks.guided_runs, "guided random run"))
@@ -48,23 +34,12 @@ pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(
     }
 
     for &target in &report.targets {
-        let (name, own) =
-            (&program.properties[target].name, || attacks.found.iter().filter(|attack| attack.property == target));
-        own().try_for_each(|attack| incident(page, report, attack, advice))?;
-        let sort = match own().next_back() {
-            Some(last) if !last.is_detected() => continue,
-            Some(_) => "undetected attack",
-            None => "attack",
-        };
-        page.line("")?;
-        page.styled(BOLD, name)?.line(match (attacks.is_complete(), attacks.cleared) {
-            (true, _) => format!(": no {sort} within {budget}"),
-            (_, cleared @ 1..) => format!(
-                ": undecided; no {sort} was found, and there is none of fewer than {}",
-                count(cleared, "operation")
-            ),
-            _ => format!(": undecided; no {sort} was found"),
-        })?;
+        let mut own = attacks.found.iter().filter(|attack| attack.property == target);
+        own.try_for_each(|attack| incident(page, report, attack, advice))?;
+        if let Some(absence) = absence(report, target) {
+            page.line("")?;
+            page.styled(BOLD, &program.properties[target].name)?.line(format_args!(": {absence}"))?;
+        }
     }
     if let Some(fewest) = attacks.alarm.filter(|&fewest| fewest > 0 && attacks.found.is_empty()) {
         page.line(format_args!("The intruder can set off the alarm, with {}.", count(fewest, "operation")))?;
@@ -85,7 +60,32 @@ pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(
     Ok(page.line(if new > 0 { advice.conclusion() } else { "" })?)
 }
 
-fn assumptions(report: &AttackReport) -> Vec<String> {
+pub fn powers(AttackReport { program, search, .. }: &AttackReport) -> String {
+    let own: Vec<_> = search.powers.iter().copied().filter(|power| power.by == Meddler::Intruder).collect();
+    let places = own.chunk_by(|one, other| one.reach == other.reach).map(|there| {
+        let operations: Vec<_> = there.iter().map(|power| power.operation.to_string()).collect();
+        format!("{} {}", operations.join(", "), place(program.schema(), there[0].reach))
+    });
+    let (budget, places) = (count(program.intruder.budget, "operation"), Vec::from_iter(places));
+    if own.is_empty() { "none".into() } else { format!("up to {budget}: {}", places.join("; ")) }
+}
+
+/// What was not found against a property, unless an undetected attack was.
+pub fn absence(AttackReport { program, search, .. }: &AttackReport, target: usize) -> Option<String> {
+    let sort = match search.found.iter().rfind(|attack| attack.property == target) {
+        Some(last) => last.is_detected().then_some("undetected attack")?,
+        None => "attack",
+    };
+    Some(match (search.is_complete(), search.cleared) {
+        (true, _) => format!("no {sort} within {}", count(program.intruder.budget, "operation")),
+        (_, 0) => format!("undecided; no {sort} was found"),
+        (_, cleared) => {
+            format!("undecided; no {sort} was found, and there is none of fewer than {}", count(cleared, "operation"))
+        }
+    })
+}
+
+pub fn assumptions(report: &AttackReport) -> Vec<String> {
     let picks_its_time = |power: &Power| {
         matches!(power.reach, Reach::Sensor(..))
             || matches!(power.operation, Operation::Delay | Operation::Replay | Operation::Forge)
@@ -97,7 +97,7 @@ fn assumptions(report: &AttackReport) -> Vec<String> {
     all
 }
 
-fn warnings(AttackReport { program, search, .. }: &AttackReport) -> Vec<String> {
+pub fn warnings(AttackReport { program, search, .. }: &AttackReport) -> Vec<String> {
     let idle = search.powers.iter().filter(|power| power.by == Meddler::Intruder && power.is_idle(&program.system));
     let mut warnings: Vec<_> = idle
         .map(|power| format!("nothing is ever sent {}, so that link is no use.", place(program.schema(), power.reach)))
@@ -111,19 +111,33 @@ fn warnings(AttackReport { program, search, .. }: &AttackReport) -> Vec<String> 
     warnings
 }
 
-fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &Advice) -> Result<(), Error> {
-    let (summary, outcome) = (report.summary(attack), &attack.run.outcome);
-    let how = match summary.operations.len() {
+/// What an attack does to its property.
+pub fn heading(report: &AttackReport, attack: &Attack) -> String {
+    let how = match attack.operations().count() {
         0 => "fails with no intruder".into(),
         operations => format!("is broken by {}", count(operations, "operation")),
     };
-    let noticed = match (summary.detected, &report.program.intruder.alarm) {
+    let noticed = match (attack.is_detected(), &report.program.intruder.alarm) {
         (true, _) => ", and the alarm goes off",
         (false, Some(_)) => ", with no alarm",
         (false, None) => "",
     };
+    format!("{how}{noticed}")
+}
+
+pub fn damage(attack: &Attack) -> String {
+    let outcome = &attack.run.outcome;
+    let since = first_operation(attack)
+        .map(|first| format!(", {} after the first operation", words::time(outcome.time - first)));
+    let warning = outcome.alarm().map(|alarm| format!(" and {} after the alarm", words::time(outcome.time - alarm)));
+    format!("at {}{}{}", words::time(outcome.time), since.unwrap_or_default(), warning.unwrap_or_default())
+}
+
+fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &Advice) -> Result<(), Error> {
+    let (summary, outcome) = (report.described(attack), &attack.run.outcome);
     page.line("")?;
-    page.styled(style_of(outcome.verdict()), &summary.property)?.styled(BOLD, format_args!(" {how}{noticed}"))?;
+    page.styled(style_of(outcome.verdict()), &summary.property)?
+        .styled(BOLD, format_args!(" {}", heading(report, attack)))?;
     let remarks = [(!attack.is_shortest, " (there may be a shorter attack)"), (summary.accepted, " (accepted)")];
     page.styled(
         FAINT,
@@ -131,14 +145,7 @@ fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &Ad
     )?
     .line("")?;
     Incident::of(&report.program, &attack.run.events).print(page, advice.all)?;
-    let since = first_operation(attack)
-        .map(|first| format!(", {} after the first operation", words::time(outcome.time - first)));
-    let warning = outcome.alarm().map(|alarm| format!(" and {} after the alarm", words::time(outcome.time - alarm)));
-    page.paragraph(
-        FAINT,
-        "  damage   ",
-        format_args!("at {}{}{}", words::time(outcome.time), since.unwrap_or_default(), warning.unwrap_or_default()),
-    )?;
+    page.paragraph(FAINT, "  damage   ", damage(attack))?;
     page.styled(FAINT, "  verdict  ")?.styled(style_of(outcome.verdict()), words::label(outcome.cause()))?.line("")?;
     Ok(replay(advice, report, attack).map_or(Ok(()), |replay| page.styled(FAINT, "  replay   ")?.line(replay))?)
 }
@@ -219,7 +226,7 @@ fn place(schema: &Schema, reach: Reach) -> String {
 pub fn json(out: &mut dyn Write, report: &AttackReport, advice: &Advice) -> Result<(), Error> {
     let (program, attacks, schema) = (&report.program, &report.search, report.program.schema());
     let attack = |attack| {
-        let (summary, Attack { run, is_shortest, .. }) = (report.summary(attack), attack);
+        let (summary, Attack { run, is_shortest, .. }) = (report.described(attack), attack);
         let incident = Incident::of(program, &run.events);
         object! {
             replay: replay(advice, report, attack),
@@ -233,8 +240,8 @@ pub fn json(out: &mut dyn Write, report: &AttackReport, advice: &Advice) -> Resu
             seconds_to_damage: first_operation(attack).map(|first| (run.outcome.time - first).as_secs_f64()),
             verdict: run.outcome.verdict(),
             cause: run.outcome.cause(),
-            timeline: incident.timeline_json(),
             beliefs: incident.beliefs_json(),
+            timeline: incident.entries,
         }
     };
     let closed = |power: &Power| {

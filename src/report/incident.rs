@@ -10,7 +10,7 @@ use defeater_capture::{AgentId, DecisionId, Event, EventKind, Meddler, Observati
 use defeater_search::{Example, subject};
 use serde::Serialize;
 
-use super::json::{Json, object};
+use super::json::Json;
 use super::lineage::{Copy, Lineage, Mistake};
 use super::page::{BOLD, FAINT, Page, WARNING};
 use super::steps::{self, Step, gather};
@@ -37,15 +37,28 @@ pub enum Sort {
     End,
 }
 
+#[derive(Clone, Serialize)]
 pub struct Entry {
+    #[serde(rename = "seconds", serialize_with = "in_seconds")]
     time: Duration,
+    #[serde(rename = "kind")]
     sort: Sort,
     text: String,
 }
 
+fn in_seconds<S: serde::Serializer>(time: &Duration, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_f64(time.as_secs_f64())
+}
+
+impl std::fmt::Display for Entry {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:>8}  {}", words::time(self.time), self.text)
+    }
+}
+
 pub struct Incident<'a> {
     program: &'a Program,
-    entries: Vec<Entry>,
+    pub entries: Vec<Entry>,
     lineage: Lineage<'a>,
     /// What was believed wrongly when that was last told.
     mistakes: Vec<Mistake>,
@@ -227,13 +240,6 @@ impl<'a> Incident<'a> {
             page.styled(FAINT, format_args!("{time:>8} "))?.styled(style, format_args!("{mark} {text}"))?.line("")?;
         }
         Ok(())
-    }
-
-    pub fn timeline_json(&self) -> impl Serialize + use<> {
-        self.entries
-            .iter()
-            .map(|entry| object! { seconds: entry.time.as_secs_f64(), kind: entry.sort, text: entry.text.clone() })
-            .collect::<Vec<_>>()
     }
 
     /// What was believed wrongly at the end.

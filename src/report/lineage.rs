@@ -50,6 +50,17 @@ impl<'a> Lineage<'a> {
         self.values.get(&held).cloned().unwrap_or_default()
     }
 
+    /// The belief that a var is a copy of.
+    pub fn source(&self, (agent, var): Held) -> Option<Held> {
+        self.copies.get(&(agent, Copy::Var(var))).map(|(source, _)| *source)
+    }
+
+    /// Each field of a message that is a copy, with the belief that it is a copy of.
+    pub fn heard<'m>(&self, message: &'m Message) -> impl Iterator<Item = (Held, &'m Value)> {
+        let fields = message.fields.iter().enumerate();
+        fields.filter_map(|(field, value)| Some((*self.sources.get(&(message.from, message.kind, field))?, value)))
+    }
+
     pub fn observe(&mut self, &Event { agent, ref kind, .. }: &Event) {
         match kind {
             EventKind::Decided(_) => self.taken = None,

@@ -1,6 +1,9 @@
 //! What the verbs print, as text and as JSON.
 
 pub mod attack;
+#[cfg(feature = "tester")]
+pub mod diff;
+pub mod dossier;
 pub mod follow;
 mod incident;
 mod json;

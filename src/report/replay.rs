@@ -17,13 +17,23 @@ pub struct Replay<'a> {
     pub schema: &'a Schema,
     /// What its monitors saw.
     pub seen: Vec<Observation>,
-    heading: String,
+    pub heading: String,
     judge: Judge<'a>,
     /// For each agent, its process.
     processes: BTreeMap<AgentId, Process<'a>>,
     /// The steps that the test agent disrupted, and how.
     disruptions: Vec<(usize, String)>,
-    steps: usize,
+    pub steps: usize,
+}
+
+/// One step of a run that is being followed.
+pub struct Shown<'a> {
+    pub number: usize,
+    pub step: &'a Step,
+    /// If it is a decision, its agent's label and process so far.
+    pub label: Option<Label>,
+    pub process: Option<&'a Process<'a>>,
+    pub disruption: Option<&'a str>,
 }
 
 impl<'a> Replay<'a> {
@@ -66,10 +76,9 @@ impl<'a> Replay<'a> {
         let schema = self.schema;
         page.title(&schema.name, &self.heading)?;
         page.line("")?;
-        self.follow(
-            events,
-            |number, step, label, disruption| Ok(step.print(page, schema, number, label, disruption)?),
-        )?;
+        self.follow(events, |Shown { number, step, label, disruption, .. }| {
+            Ok(step.print(page, schema, number, label, disruption)?)
+        })?;
 
         let labels = self.labels();
         for &(agent, label) in &labels {
@@ -114,7 +123,7 @@ impl<'a> Replay<'a> {
         let schema = self.schema;
         out.write_all(br#"{"steps":["#)?;
         let mut separator: &[u8] = b"";
-        self.follow(events, |number, step, label, disruption| {
+        self.follow(events, |Shown { number, step, label, disruption, .. }| {
             let outline = || schema.outline(step.agent);
             out.write_all(std::mem::replace(&mut separator, b","))?;
             let step = object! {
@@ -160,21 +169,20 @@ impl<'a> Replay<'a> {
         let cause = labels.iter().filter_map(|(_, label)| label.cause).min();
         let rest = serde_json::to_string(&object! {
                     name: &schema.name,
-                    verdict: defeater_capture::Verdict::of(cause),
-                    cause: cause,
-                    ending: self.judge.ending().name(),
-        violated: self.seen.iter().filter_map(|seen| if let Observation::Violated(name) = seen { Some(name) } else { None }).collect::<Vec<_>>(),
-                    agents: Object(|| agents.iter().map(|(name, summary)| (name, summary))),
-                })?;
+            verdict: defeater_capture::Verdict::of(cause),
+            cause: cause,
+            ending: self.judge.ending().name(),
+            violated: self.violated(),
+            agents: Object(|| agents.iter().map(|(name, summary)| (name, summary))),
+        })?;
         write!(out, "],{}", &rest[1..])?;
         Ok(())
     }
 
-    /// Gives `show` each step with its number, its agent's label so far, and its disruption.
-    fn follow(
+    pub fn follow(
         &mut self,
         events: impl Iterator<Item = Result<Event, Error>>,
-        mut show: impl FnMut(usize, &Step, Option<Label>, Option<&str>) -> Result<(), Error>,
+        mut show: impl FnMut(Shown) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (mut gatherer, mut ended) = (Gatherer::default(), None);
         for event in events {
@@ -192,18 +200,14 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    fn take(
-        &mut self,
-        step: &Step,
-        show: &mut impl FnMut(usize, &Step, Option<Label>, Option<&str>) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    fn take(&mut self, step: &Step, show: &mut impl FnMut(Shown) -> Result<(), Error>) -> Result<(), Error> {
         for event in &step.events {
             self.judge.observe(event);
             self.seen.extend(if let EventKind::Observed(seen) = &event.kind { Some(seen.clone()) } else { None });
             self.processes.get_mut(&event.agent).into_iter().for_each(|process| process.observe(&event.kind));
         }
         if step.decision.is_none() {
-            return show(self.steps, step, None, None);
+            return show(Shown { number: self.steps, step, label: None, process: None, disruption: None });
         }
         let standing = self.judge.standing(step.agent);
         let has_stalled = step.kinds().any(|kind| *kind == EventKind::Stalled);
@@ -218,7 +222,30 @@ impl<'a> Replay<'a> {
             .ok()
             .map(|at| self.disruptions[at].1.as_str());
         self.steps += 1;
-        show(self.steps, step, Some(label), disruption)
+        show(Shown {
+            number: self.steps,
+            step,
+            label: Some(label),
+            process: self.processes.get(&step.agent),
+            disruption,
+        })
+    }
+
+    /// How each step was disrupted.
+    #[cfg(feature = "tester")]
+    pub fn disruptions(&self) -> impl Iterator<Item = &str> {
+        self.disruptions.iter().map(|(_, how)| how.as_str())
+    }
+
+    pub fn violated(&self) -> Vec<&str> {
+        self.seen
+            .iter()
+            .filter_map(|seen| if let Observation::Violated(name) = seen { Some(name.as_str()) } else { None })
+            .collect()
+    }
+
+    pub fn ending(&self) -> Ending {
+        self.judge.ending()
     }
 
     /// Each agent that took part, and its label.

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use anstyle::Style;
 use defeater_behaviours::{Program, statement};
 use defeater_capture::{
     AgentId, BeliefId, DecisionId, DecisionInfo, DefaultId, Event, EventKind, Label, Meddler, Meddling, Message,
@@ -147,6 +148,31 @@ impl Step {
         self.events.iter().filter_map(phrase).collect()
     }
 
+    /// A decision in one line: `plc in filling, got reading from sensor: `, `stop_pump` and ` → draining`.
+    pub fn headline(&self, schema: &Schema) -> [String; 3] {
+        let (stimulus, entered) = (self.stimulus(schema), self.entered(schema).join(", "));
+        let state = self.state(schema).map(|state| format!(" in {state}")).unwrap_or_default();
+        let done = match (self.applied(), self.decision) {
+            (Some(default), _) => &schema.outline(self.agent)[default].name,
+            (None, Some(DecisionId::NEWS)) => "takes it in",
+            (None, Some(DecisionId::STOP)) if self.kinds().any(|kind| matches!(kind, EventKind::MadeToFail(_))) => {
+                "crashes"
+            }
+            (None, Some(DecisionId::STOP)) => "is stopped",
+            (None, Some(DecisionId::STALE)) => "that conversation is over",
+            _ if matches!(self.decision(schema).map(|it| it.trigger), Some(Trigger::Expiry(_))) => {
+                "forgets a part of a complex event"
+            }
+            _ => "nothing fires",
+        };
+        let given = format!(
+            "{}{state}{}{stimulus}: ",
+            schema.agent_name(self.agent),
+            if stimulus.is_empty() { "" } else { ", " }
+        );
+        [given, done.into(), if entered.is_empty() { entered } else { format!(" → {entered}") }]
+    }
+
     /// Prints the step as `replay` and `run --follow` show it.
     pub fn print(
         &self,
@@ -157,29 +183,13 @@ impl Step {
         disruption: Option<&str>,
     ) -> io::Result<()> {
         let (time, consequences) = (words::time(self.time), self.consequences(schema));
-        let Some(decision) = self.decision else {
+        if self.decision.is_none() {
             return consequences
                 .iter()
                 .try_for_each(|phrase| page.styled(FAINT, format_args!("{time:>14} "))?.line(phrase));
-        };
-        let (stimulus, entered) = (self.stimulus(schema), self.entered(schema).join(", "));
-        page.styled(FAINT, format_args!("{number:>4} {time:>9} "))?.text(schema.agent_name(self.agent))?;
-        page.text(self.state(schema).map(|state| format!(" in {state}")).unwrap_or_default())?;
-        page.text(if stimulus.is_empty() { ": ".into() } else { format!(", {stimulus}: ") })?;
-        match (self.applied(), decision) {
-            (Some(default), _) => page.styled(BOLD, &schema.outline(self.agent)[default].name)?,
-            (None, DecisionId::NEWS) => page.text("takes it in")?,
-            (None, DecisionId::STOP) if self.kinds().any(|kind| matches!(kind, EventKind::MadeToFail(_))) => {
-                page.text("crashes")?
-            }
-            (None, DecisionId::STOP) => page.text("is stopped")?,
-            (None, DecisionId::STALE) => page.text("that conversation is over")?,
-            (None, _) if matches!(self.decision(schema).map(|it| it.trigger), Some(Trigger::Expiry(_))) => {
-                page.text("forgets a part of a complex event")?
-            }
-            (None, _) => page.text("nothing fires")?,
-        };
-        page.text(if entered.is_empty() { entered } else { format!(" → {entered}") })?;
+        }
+        let ([given, done, entered], style) = (self.headline(schema), self.applied().map_or(Style::new(), |_| BOLD));
+        page.styled(FAINT, format_args!("{number:>4} {time:>9} "))?.text(given)?.styled(style, done)?.text(entered)?;
         if let Some(label) = label {
             page.text("  ")?.styled(style_of(label.verdict()), format_args!("[{}]", words::label(label.cause)))?;
         }

@@ -101,7 +101,7 @@ fn summary(page: &mut Page, report: &TestReport) -> Result<(), Error> {
 }
 
 /// What the runs of the agents together left out.
-fn notes(report: &TestReport) -> Vec<String> {
+pub fn notes(report: &TestReport) -> Vec<String> {
     let (program, limits) = (&report.program, report.campaign.plan.limits);
     let Some(together) = &report.campaign.together else {
         let is_too_large = program.schema().agents() > MOST_AGENTS && limits.runs > 0;
@@ -120,7 +120,8 @@ fn notes(report: &TestReport) -> Vec<String> {
     unseen.map(|property| format!("No run witnessed {}.", property.name)).chain(spent).collect()
 }
 
-fn heading<'a, 'b>(page: &'a mut Page<'b>, finding: &Finding) -> std::io::Result<&'a mut Page<'b>> {
+/// `controller in hot` and `, when a rival is enabled`
+pub fn subject(finding: &Finding) -> [String; 2] {
     let behind = match (finding.disruption, finding.together) {
         (None, _) => "with no disruption",
         (Some(DisruptionKind::False), false) => "when a guard is made false",
@@ -133,9 +134,16 @@ fn heading<'a, 'b>(page: &'a mut Page<'b>, finding: &Finding) -> std::io::Result
         (Some(DisruptionKind::Late), _) => "when a message is late",
         (Some(DisruptionKind::Repeated), _) => "when a message is repeated",
     };
-    let subject = finding.property.clone().unwrap_or_else(|| format!("{} in {}", finding.agent, finding.state));
+    [
+        finding.property.clone().unwrap_or_else(|| format!("{} in {}", finding.agent, finding.state)),
+        format!(", {behind}"),
+    ]
+}
+
+fn heading<'a, 'b>(page: &'a mut Page<'b>, finding: &Finding) -> std::io::Result<&'a mut Page<'b>> {
+    let [subject, behind] = subject(finding);
     page.styled(style_of(Verdict::of(Some(finding.cause))), words::label(Some(finding.cause)))?;
-    page.text(": ")?.styled(BOLD, subject)?.text(format_args!(", {behind}"))?;
+    page.text(": ")?.styled(BOLD, subject)?.text(behind)?;
     page.styled(FAINT, if finding.accepted { " (accepted)" } else { "" })
 }
 
@@ -159,12 +167,12 @@ fn story(page: &mut Page, report: &TestReport, finding: &Finding, advice: &Advic
     Ok(page.styled(FAINT, "  replay  ")?.line((advice.replay)(finding))?)
 }
 
-fn story_of(report: &TestReport, finding: &Finding) -> Story {
+pub fn story_of(report: &TestReport, finding: &Finding) -> Story {
     Story::of(report, finding.run, finding.sufferer, finding.property.as_deref())
 }
 
 /// The other ways in which the same state fails.
-fn others(report: &TestReport, finding: &Finding) -> Vec<String> {
+pub fn others(report: &TestReport, finding: &Finding) -> Vec<String> {
     let runs = finding.other_failures.iter().filter_map(|&run| report.campaign.find(run));
     let line = |run: defeater_tester::Run| {
         let story = Story::of(report, run.id, run.agent, None);

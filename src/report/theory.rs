@@ -16,15 +16,7 @@ pub fn sources(outline: &Outline, default: &DefaultInfo) -> String {
 /// A default's prerequisite, justification and consequent.
 pub fn parts(schema: &Schema, outline: &Outline, default: &DefaultInfo) -> [String; 3] {
     let from = sources(outline, default);
-    let trigger = match default.trigger {
-        Trigger::Start => Some("true".into()),
-        Trigger::Entry | Trigger::News | Trigger::Stop | Trigger::Stale | Trigger::Cycle | Trigger::Expiry(_) => None,
-        Trigger::Change => Some("upon change".into()),
-        Trigger::Failure => Some("upon failed".into()),
-        Trigger::Done(last) => Some(format!("upon {}", last.map_or("done", |last| &outline[last].name))),
-        Trigger::Message(kind) => Some(format!("on {}", schema.event_name(AgentId(outline.members.first), kind))),
-        Trigger::Timer(after) => Some(format!("after {after:?}")),
-    };
+    let trigger = super::words::trigger(schema, AgentId(outline.members.first), default.trigger);
     let state = (!from.is_empty()).then(|| if default.from.len() > 1 { format!("({from})") } else { from.clone() });
     let prerequisite: Vec<_> =
         state.into_iter().chain(trigger).chain(default.when.as_deref().map(as_conjunct)).collect();

@@ -17,6 +17,7 @@ use crate::{Error, VerifyReport};
 
 /// Unless all is asked for, a list stops after this many.
 const MOST_NAMED: usize = 8;
+pub const ENDLESS_WAIT: &str = "what it waits for never comes";
 
 /// It does not change when the scenario is reordered.
 pub fn flaw_name(schema: &Schema, flaw: Flaw) -> String {
@@ -41,7 +42,7 @@ pub fn flaw_name(schema: &Schema, flaw: Flaw) -> String {
 }
 
 /// The last line of a flaw's run, and the default to look at.
-fn explained(program: &Program, flaw: Flaw) -> (&'static str, Option<Position>) {
+pub fn explained(program: &Program, flaw: Flaw) -> (&'static str, Option<Position>) {
     let position =
         |role: usize, default| program.position(AgentId(program.schema().outlines[role].members.first), default);
     match flaw {
@@ -65,7 +66,7 @@ fn explained(program: &Program, flaw: Flaw) -> (&'static str, Option<Position>) 
     }
 }
 
-fn word(answer: Answer) -> &'static str {
+pub fn word(answer: Answer) -> &'static str {
     match answer {
         Answer::Holds => "holds",
         Answer::Violated => "violated",
@@ -74,7 +75,7 @@ fn word(answer: Answer) -> &'static str {
 }
 
 /// Each search that gave an answer.
-fn scopes(report: &VerifyReport) -> Vec<&Scope> {
+pub fn scopes(report: &VerifyReport) -> Vec<&Scope> {
     let all = report
         .verification
         .judgements
@@ -84,7 +85,7 @@ fn scopes(report: &VerifyReport) -> Vec<&Scope> {
     all.map(|scope| (Arc::as_ptr(scope), &**scope)).collect::<indexmap::IndexMap<_, _>>().into_values().collect()
 }
 
-fn assumptions(report: &VerifyReport) -> Vec<String> {
+pub fn assumptions(report: &VerifyReport) -> Vec<String> {
     let (program, tallies) =
         (&report.program, scopes(report).iter().flat_map(|it| &it.tallies).copied().collect::<IndexSet<_>>());
     let mut all = limits::assumptions(program, &Vec::from_iter(tallies));
@@ -118,11 +119,11 @@ fn cuts(program: &Program, Scope { slice, forgotten, families, .. }: &Scope) -> 
     ]
 }
 
-fn reasons(report: &VerifyReport, scope: &Scope) -> Vec<String> {
+pub fn reasons(report: &VerifyReport, scope: &Scope) -> Vec<String> {
     limits::reasons(report.program.schema(), scope.effort, scope.stop.as_ref(), &scope.inexact)
 }
 
-fn warnings(report: &VerifyReport) -> Vec<String> {
+pub fn warnings(report: &VerifyReport) -> Vec<String> {
     let (program, mut warnings) = (&report.program, Vec::new());
     for judgement in &report.verification.judgements {
         let why = judgement.vacuity.map(|vacuity| match (vacuity, &program.properties[judgement.property].pattern) {
@@ -213,15 +214,18 @@ fn answer(page: &mut Page, report: &VerifyReport, judgement: &Judgement) -> std:
         Answer::Undecided => WARNING,
         _ => style_of(if report.is_surprise(judgement) { Verdict::Disrupted } else { Verdict::Stable }),
     };
-    let remark =
-        match (report.program.properties[judgement.property].is_expected_to_hold, judgement.answer, &judgement.example)
-        {
-            (false, Answer::Violated, _) => ", as expected",
-            (false, Answer::Holds, _) => ", but was expected to be violated",
-            (true, Answer::Violated, None) => ": no run comes to it",
-            _ => "",
-        };
-    page.text(format_args!("{}: ", report.name(judgement)))?.styled(style, word(judgement.answer))?.line(remark)
+    page.text(format_args!("{}: ", report.name(judgement)))?
+        .styled(style, word(judgement.answer))?
+        .line(remark(report, judgement))
+}
+
+pub fn remark(report: &VerifyReport, judgement: &Judgement) -> &'static str {
+    match (report.program.properties[judgement.property].is_expected_to_hold, judgement.answer, &judgement.example) {
+        (false, Answer::Violated, _) => ", as expected",
+        (false, Answer::Holds, _) => ", but was expected to be violated",
+        (true, Answer::Violated, None) => ": no run comes to it",
+        _ => "",
+    }
 }
 
 fn examples(page: &mut Page, report: &VerifyReport, advice: &Advice) -> Result<(), Error> {
@@ -230,7 +234,7 @@ fn examples(page: &mut Page, report: &VerifyReport, advice: &Advice) -> Result<(
         let (name, is_loop) =
             (report.name(judgement), judgement.example.as_ref().is_some_and(|it| it.loops_from.is_some()));
         let heading = format!("{name} is {}", if judgement.answer == Answer::Holds { "witnessed" } else { "violated" });
-        let last = is_loop.then_some("what it waits for never comes");
+        let last = is_loop.then_some(ENDLESS_WAIT);
         (report.is_surprise(judgement), heading, last, Some(program.property_position(name)))
     });
     let of_flaws = verification.inspection.iter().flat_map(|it| &it.flaws).map(|&(flaw, _)| {
@@ -240,7 +244,7 @@ fn examples(page: &mut Page, report: &VerifyReport, advice: &Advice) -> Result<(
     for (at, ((is_finding, heading, last, position), (name, example))) in
         of_properties.chain(of_flaws).zip(report.examples()).enumerate()
     {
-        let is_accepted = report.accepted.violations.iter().any(|known| known.name == name);
+        let is_accepted = report.is_accepted(&name);
         if !advice.all && (!is_finding || is_accepted) {
             continue;
         }
@@ -262,10 +266,9 @@ pub fn json(out: &mut dyn Write, report: &VerifyReport, advice: &Advice) -> Resu
     let run = |example: &Example| {
         let replay =
             report.examples().position(|(_, it)| std::ptr::eq(it, example)).and_then(|at| advice.replays.get(at));
-        let (outcome, timeline) = (&example.run.outcome, Incident::of_example(program, example, None).timeline_json());
+        let (outcome, timeline) = (&example.run.outcome, Incident::of_example(program, example, None).entries);
         object! { steps: outcome.tally.steps, loops_from: example.loops_from, seconds: outcome.time.as_secs_f64(), timeline: timeline, replay: replay }
     };
-    let is_accepted = |name: &str| report.accepted.violations.iter().any(|known| known.name == name);
     let property = |judgement: &Judgement| {
         let property = &program.properties[judgement.property];
         object! {
@@ -273,7 +276,7 @@ pub fn json(out: &mut dyn Write, report: &VerifyReport, advice: &Advice) -> Resu
             result: word(judgement.answer),
             states: judgement.scope.effort.states,
             expected: word(if property.is_expected_to_hold { Answer::Holds } else { Answer::Violated }),
-            accepted: is_accepted(&property.name),
+            accepted: report.is_accepted(&property.name),
             vacuous: judgement.vacuity.is_some(),
             run: judgement.example.as_ref().map(run),
             cut: cuts(program, &judgement.scope).into_iter().map(|(what, names)| (what.into(), names.into())).collect::<serde_json::Map<_, _>>(),
@@ -282,7 +285,7 @@ pub fn json(out: &mut dyn Write, report: &VerifyReport, advice: &Advice) -> Resu
     };
     let checks = verification.inspection.as_ref().map(|inspection| {
         let flaw = |(name, (_, example)): (String, &(Flaw, Example))| {
-            object! { kind: name.split(':').next().map(String::from), accepted: is_accepted(&name), name: name, run: run(example) }
+            object! { kind: name.split(':').next().map(String::from), accepted: report.is_accepted(&name), name: name, run: run(example) }
         };
         let flaws: Vec<_> = report.flaws().into_iter().zip(&inspection.flaws).map(flaw).collect();
         object! { flaws: flaws, states: inspection.scope.effort.states, incomplete: reasons(report, &inspection.scope) }

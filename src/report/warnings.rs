@@ -1,7 +1,7 @@
 //! What a plan has to say besides its paths: transitions that cannot fire, and limits that were met.
 
 use defeater_behaviours::{Machine, Program};
-use defeater_capture::{AgentId, DefaultId};
+use defeater_capture::{AgentId, DefaultId, Outline};
 use defeater_runtime::Cue;
 use defeater_tester::{AgentPlan, Plan, Unreached};
 use serde::Serialize;
@@ -13,7 +13,8 @@ use crate::Error;
 
 const MOST_SHOWN: usize = 8;
 
-pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Result<(), Error> {
+/// A sentence for each transition that no run fires, and whether it is sure that none can.
+pub fn unreached(program: &Program, plan: &Plan) -> Vec<(bool, String)> {
     let mut unreached: Vec<_> = plan
         .agents
         .iter()
@@ -22,8 +23,7 @@ pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Resul
         })
         .collect();
     unreached.sort_by_key(|(.., why)| (why.is_certain(), *why == Unreached::StateNeverEntered));
-    let shown = if all { usize::MAX } else { MOST_SHOWN };
-    for &(outline, default, why) in unreached.iter().take(shown) {
+    let sentence = |(outline, default, why): (&Outline, DefaultId, Unreached)| {
         let verb = if why.is_certain() { "can never fire" } else { "was not reached" };
         let (name, position) = (&outline.name, program.position(AgentId(outline.members.first), default));
         let warning = format!(
@@ -31,7 +31,15 @@ pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Resul
             outline[default].name,
             reason(program.system.behaviour(AgentId(outline.members.first)), default, why)
         );
-        page.paragraph(WARNING, if why.is_certain() { "warning: " } else { "undecided: " }, warning)?;
+        (why.is_certain(), warning)
+    };
+    unreached.into_iter().map(sentence).collect()
+}
+
+pub fn text(page: &mut Page, program: &Program, plan: &Plan, all: bool) -> Result<(), Error> {
+    let (unreached, shown) = (unreached(program, plan), if all { usize::MAX } else { MOST_SHOWN });
+    for (is_certain, warning) in unreached.iter().take(shown) {
+        page.paragraph(WARNING, if *is_certain { "warning: " } else { "undecided: " }, warning)?;
     }
     if unreached.len() > shown {
         page.line(format_args!(

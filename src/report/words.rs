@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use defeater_behaviours::{CheckedProperty, Pattern};
-use defeater_capture::{AgentId, Cause, Ending, Message, Observation, Schema, Verdict};
+use defeater_capture::{AgentId, Cause, Ending, Message, Observation, Schema, Trigger, Verdict};
 use defeater_runtime::{Outcome, Sighting};
 
 /// `1 path`, `3 paths`
@@ -32,6 +32,23 @@ pub fn message(schema: &Schema, message: &Message) -> String {
 /// The same, by the name that `agent` has for it.
 pub fn event(schema: &Schema, agent: AgentId, event: &Message) -> String {
     message(schema, event).replacen(schema[event.kind].name.as_str(), schema.event_name(agent, event.kind), 1)
+}
+
+/// `on ping`, `after 1s`; nothing for a default that waits for nothing.
+pub fn trigger(schema: &Schema, agent: AgentId, trigger: Trigger) -> Option<String> {
+    match trigger {
+        Trigger::Start => Some("true".into()),
+        Trigger::Entry | Trigger::News | Trigger::Stop | Trigger::Stale | Trigger::Cycle | Trigger::Expiry(_) => None,
+        Trigger::Change => Some("upon change".into()),
+        Trigger::Failure => Some("upon failed".into()),
+        Trigger::Done(last) => Some(format!("upon {}", last.map_or("done", |last| &schema.outline(agent)[last].name))),
+        Trigger::Message(kind) => Some(format!("on {}", schema.event_name(agent, kind))),
+        Trigger::Timer(after) => Some(format!("after {after:?}")),
+    }
+}
+
+pub fn run_heading(is_simulated: bool, seed: u64) -> String {
+    format!("a {} run with seed {seed}", if is_simulated { "simulated" } else { "live" })
 }
 
 /// `0s`, `1.5s`, `12.35ms`, `26h3m`: never more digits than a reader wants.

@@ -12,6 +12,7 @@ fn every_command_in_the_manual_prints_what_is_shown() {
     let pages = std::fs::read_dir(root().join("docs"))
         .unwrap()
         .map(|page| page.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
         .chain([root().join("README.md")]);
     let mut commands = 0;
     for page in pages {

@@ -147,6 +147,36 @@ fn a_slow_receiver_slows_its_sender() {
     assert!(nodes.iter().all(|node| node.process.peak_megabytes() < 60));
 }
 
+/// Each node has a sender and a receiver, so none may stop altogether while it waits for the next.
+#[test]
+fn a_ring_of_floods_loses_nothing() {
+    let scratch = Scratch::with(
+        r#"messages.number = {}
+agents.source = { copies = 3, vars.n = 0, fsm = { initial = "s", idle = ["s"], transitions = [{ from = "s", to = "s", when = "n < 300_000", do = ["n = n + 1", "send number to sink[(index(self) + 1) % 3]"] }] } }
+agents.sink = { copies = 3, cyclic.on = "number" }"#,
+    );
+    let nodes = Node::several::<3>(&scratch);
+    let report = scratch.json(&format!("run s.toml {}", on(&nodes)));
+    assert_eq!([&report["messages"], &report["undelivered"]], [900_000, 0]);
+}
+
+#[test]
+fn a_run_whose_time_is_up_waits_for_a_frozen_node() {
+    let scratch = Scratch::with(CALLS);
+    let nodes = Node::several::<2>(&scratch);
+    let run = calling(&scratch, &nodes, "--until 2s --patience 1m");
+    nodes[1].process.signal("STOP");
+    // That takes three seconds.
+    assert_eq!(scratch.run(&format!("run scenarios/door.toml {}", on(&nodes))).status, 2);
+    nodes[1].process.signal("CONT");
+    let ran = run.finish();
+    let facts = scratch.run("facts t.trace").stdout;
+    let calls =
+        |what| facts.lines().filter(|fact| fact.starts_with(what) && fact.contains(r#""worker","call""#)).count();
+    assert!(calls("sent(") > 100 && calls("sent(") == calls("delivered("));
+    assert!(ran.stderr.contains("was silent for"), "{}", ran.stderr);
+}
+
 #[test]
 fn garbage_on_the_port_disturbs_no_run() {
     let scratch = Scratch::with(STREAM);

@@ -200,7 +200,6 @@ impl Mistakes {
         }
     }
 
-    /// Refuses a part of the language that this release does not have.
     pub fn is_full(&self) -> bool {
         self.0.len() >= MOST_MISTAKES
     }
@@ -259,6 +258,7 @@ pub fn printable(text: &str) -> String {
     text.chars().map(harmless).collect()
 }
 
-fn shorten(text: &str, characters: usize) -> String {
+/// `text`, or else its first so many characters and a `…`.
+pub fn shorten(text: &str, characters: usize) -> String {
     text.char_indices().nth(characters).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

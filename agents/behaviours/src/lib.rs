@@ -23,6 +23,7 @@ mod duration;
 pub mod expr;
 mod file;
 pub mod grouping;
+mod import;
 mod machine;
 mod process;
 mod program;
@@ -39,8 +40,10 @@ pub use declare::{
     Agent, Behaviour, CHOSEN_START, Domain, Fields, Formula, Fsm, Parallel, Payload, Period, Scenario, Sequence,
     Transition,
 };
-pub use diagnostic::{Diagnostic, Errors, Position, did_you_mean, printable};
+pub use diagnostic::{Diagnostic, Errors, Position, did_you_mean, printable, shorten};
 pub use duration::parse_duration;
+pub use file::json_schema;
+pub use import::{import, is_model};
 pub use machine::{
     Action, Bench, Composite, DefaultCode, Expectation, Inference, InputTruth, Life, Machine, MachineState, Rank, Rule,
     RuleBase, Setup, Sketch, Start, Verb,

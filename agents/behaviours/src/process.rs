@@ -94,18 +94,19 @@ impl<'a> Process<'a> {
         self.applied.iter().copied()
     }
 
+    /// What the agent believes: both a fact and its contrary, if it was told both.
+    pub fn beliefs(&self) -> Vec<String> {
+        let all = self.knowledge.iter().flat_map(|(&belief, values)| values.iter().map(move |value| (belief, value)));
+        let known = all.filter(|(_, value)| value.is_known());
+        known.map(|(belief, value)| statement(self.schema, &self.outline[belief].name, value)).collect()
+    }
+
     /// In: the states reached, what is believed, and the contrary of each defeated justification.
     pub fn in_set(&self) -> Vec<String> {
         let states = self.consequents.iter().map(|&state| self.outline[state].name.to_string());
-        let beliefs = self.knowledge.iter().flat_map(|(&belief, values)| {
-            values
-                .iter()
-                .filter(|value| value.is_known())
-                .map(move |value| statement(self.schema, &self.outline[belief].name, value))
-        });
         let refuted =
             self.justified.iter().filter(|(_, defeated)| **defeated).filter_map(|(&default, _)| self.contrary(default));
-        states.chain(beliefs.chain(refuted).collect::<IndexSet<_>>()).collect()
+        states.chain(self.beliefs().into_iter().chain(refuted).collect::<IndexSet<_>>()).collect()
     }
 
     /// Out: the contrary of each applied default's justification. None of it may come to be believed.

@@ -12,7 +12,7 @@ use crate::diagnostic::{Position, Site, Source};
 use crate::expr::Expr;
 
 /// A scenario that has been checked and compiled.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Program {
     /// Its agents, as drivers take them.
     pub system: Arc<System<Machine>>,

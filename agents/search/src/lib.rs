@@ -23,6 +23,7 @@
 
 mod attack;
 mod cover;
+mod difference;
 mod flow;
 mod property;
 mod search;
@@ -36,6 +37,7 @@ mod verify;
 
 pub use attack::{Attack, Attacks, Defence, Defences, is_target};
 pub use cover::cover;
+pub use difference::{Comparison, Difference, Doubt, Nudge, Occasion, Parting, Post, Sign};
 pub use flow::{Flows, Use};
 pub use property::{Monitors, Properties, Vacuity, subject};
 pub use search::{Bounds, Effort, Stop};

@@ -15,12 +15,14 @@ const RULES: &str = include_str!("paths.lp");
 /// Limits on the ground program, whose size is about the sum over situations of ways in times ways out.
 const MOST_SITUATIONS: usize = 20_000;
 const MOST_GROUND_RULES: usize = 300_000;
-const MOST_IDLERS: usize = 12;
 /// The paths may together hold this many defaults for each path allowed.
 const DEFAULTS_PER_PATH: usize = 16;
 
 /// Every nominal path in order, or `None` if there are too many to list.
 pub fn nominal_paths(atlas: &mut Atlas, most_paths: usize) -> Solved<Option<Vec<Vec<DefaultId>>>> {
+    if has_too_many(atlas, most_paths)? {
+        return Ok(None);
+    }
     let Some(facts) = describe(atlas)? else { return Ok(None) };
     let (mut paths, mut length) = (Vec::new(), 0);
     let search = Solver::new(&["--models=0"], &[RULES, &facts])?.solve(None, |atoms| {
@@ -36,6 +38,34 @@ pub fn nominal_paths(atlas: &mut Atlas, most_paths: usize) -> Solved<Option<Vec<
     })?;
     paths.sort();
     Ok((search == Search::Complete).then_some(paths))
+}
+
+/// Whether it is plain that there are, which spares the solver from listing thousands only to see that.
+///
+/// Two beginnings of one length that differ cannot be those of the same path.
+fn has_too_many(atlas: &mut Atlas, most_paths: usize) -> Solved<bool> {
+    let untaken = FixedBitSet::with_capacity(atlas.machine.outline.defaults.len());
+    let mut beginnings = Vec::from_iter(atlas.origins.first().map(|&origin| (origin, untaken)));
+    for length in 1_usize.. {
+        for (at, taken) in std::mem::take(&mut beginnings) {
+            let mut tried = taken.clone();
+            for made in atlas.moves(at)?.iter().filter(|made| !made.conflict) {
+                if let Some(fired) = made.fired.filter(|fired| !tried.put(fired.index())) {
+                    let mut taken = taken.clone();
+                    taken.insert(fired.index());
+                    beginnings.push((made.to, taken));
+                }
+            }
+            if beginnings.len() > most_paths || beginnings.len() * length > most_paths.saturating_mul(DEFAULTS_PER_PATH)
+            {
+                return Ok(true);
+            }
+        }
+        if beginnings.is_empty() {
+            break;
+        }
+    }
+    Ok(false)
 }
 
 /// The part of the atlas that a path can reach, as facts for `paths.lp`.
@@ -71,15 +101,6 @@ fn describe(atlas: &mut Atlas) -> Solved<Option<String>> {
         }
     }
 
-    // Transitions that change nothing can be taken in any order, and a few of them have too many orders.
-    let mut idlers = FxHashMap::<Situation, usize>::default();
-    edges
-        .iter()
-        .filter(|(from, fired, to)| from == to && fired.is_some())
-        .for_each(|(at, ..)| *idlers.entry(*at).or_default() += 1);
-    if idlers.values().any(|&count| count > MOST_IDLERS) {
-        return Ok(None);
-    }
     let mut ways_in = FxHashMap::<Situation, FxHashSet<_>>::default();
     edges.iter().for_each(|&(_, fired, to)| _ = ways_in.entry(to).or_default().insert(fired));
     if edges.iter().map(|(from, ..)| ways_in.get(from).map_or(1, FxHashSet::len)).sum::<usize>() > MOST_GROUND_RULES {

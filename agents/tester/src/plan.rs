@@ -5,6 +5,7 @@ use defeater_capture::{DecisionId, DefaultId, Text};
 use defeater_runtime::{Behaviour, Cue, System};
 use fixedbitset::FixedBitSet;
 
+use crate::DisruptionKind;
 use crate::atlas::{Atlas, CueId, Move};
 use crate::paths::{follow, nominal_paths};
 use crate::reach::{Reached, Unreached, reach_the_rest};
@@ -67,12 +68,27 @@ pub fn windows(length: usize) -> impl Iterator<Item = Window> {
         .map(|(first, last)| Window { first, last })
 }
 
+/// A run that disrupts one window. Several windows may come to the same run.
+#[derive(Clone, Copy, Debug)]
+pub struct WindowRun {
+    /// The position of the path among its agent's.
+    pub path: usize,
+    /// The window.
+    pub window: Window,
+    /// How it is disrupted.
+    pub kind: DisruptionKind,
+    /// The position of the run among its agent's.
+    pub run: usize,
+}
+
 /// The plan for one agent tested alone, or for the members of a family.
 pub struct AgentPlan {
     /// Where the agent or the family stands among the schema's outlines.
     pub outline: usize,
     /// Its nominal paths or, if `is_cover`, paths that between them take every transition.
     pub paths: Vec<Vec<DefaultId>>,
+    /// The runs of their windows.
+    pub window_runs: Vec<WindowRun>,
     /// Whether it has too many nominal paths to list.
     pub is_cover: bool,
     /// The defaults that take a longer run to reach, each with that run's number of steps.
@@ -104,6 +120,13 @@ pub struct Plan {
     pub agents: Vec<AgentPlan>,
     /// The limits that it was made within.
     pub limits: Limits,
+}
+
+impl AgentPlan {
+    /// How many runs it has.
+    pub fn runs(&self) -> usize {
+        self.scripts.len()
+    }
 }
 
 impl Plan {
@@ -172,7 +195,7 @@ fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> S
         longer.iter().map(|route| (0..route.len()).filter(|&at| is_first(&route[at], &mut taken)).collect()).collect();
 
     let survey = if with_runs { Survey::new(atlas, limits.situations / SHARE_FOR_SURVEY)? } else { Survey::default() };
-    let mut writer = Playwright::new(atlas, limits.situations);
+    let (mut writer, mut window_runs) = (Playwright::new(atlas, limits.situations), Vec::new());
     if with_runs {
         let (injected, truthful): (Vec<_>, Vec<_>) =
             routes.iter().chain(&longer).partition(|route| route.iter().any(|made| made.injects));
@@ -184,8 +207,8 @@ fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> S
             firsts.iter().try_for_each(|&position| writer.single(route, position))?;
         }
         // Single windows go first, so that a run which several windows come to is credited to one of them.
-        script_windows(&mut writer, &routes, true)?;
-        script_windows(&mut writer, &routes, false)?;
+        script_windows(&mut writer, &routes, true, &mut window_runs)?;
+        script_windows(&mut writer, &routes, false, &mut window_runs)?;
         writer.troubles_with_vars(&survey)?;
     }
     let Playwright { scripts, gaps, endings, allowance, .. } = writer;
@@ -195,6 +218,7 @@ fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> S
     Ok(AgentPlan {
         outline,
         paths: routes.iter().map(|route| defaults(route).collect()).collect(),
+        window_runs,
         is_cover,
         longer: longer.iter().zip(&firsts).flat_map(lengths).collect(),
         unreached,
@@ -211,16 +235,22 @@ fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> S
     })
 }
 
-fn script_windows(writer: &mut Playwright, routes: &[Vec<Move>], single: bool) -> Solved<()> {
-    for route in routes {
+fn script_windows(
+    writer: &mut Playwright,
+    routes: &[Vec<Move>],
+    single: bool,
+    runs: &mut Vec<WindowRun>,
+) -> Solved<()> {
+    for (path, route) in routes.iter().enumerate() {
         let positions: Vec<usize> = (0..route.len()).filter(|&at| route[at].fired.is_some()).collect();
-        for Window { first, last } in windows(positions.len()).filter(|window| (window.first == window.last) == single)
-        {
+        for window in windows(positions.len()).filter(|window| (window.first == window.last) == single) {
+            writer.latest.clear();
             if single {
-                writer.single(route, positions[first])?
+                writer.single(route, positions[window.first])?
             } else {
-                writer.chain(route, positions[first], positions[last])?
+                writer.chain(route, positions[window.first], positions[window.last])?
             }
+            runs.extend(writer.latest.iter().map(|&(kind, run)| WindowRun { path, window, kind, run }));
         }
     }
     Ok(())

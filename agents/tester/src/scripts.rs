@@ -53,6 +53,8 @@ pub struct Playwright<'a, 'b> {
     pub endings: Endings,
     disruptor: Disruptor,
     pub scripts: Scripts,
+    /// The kind of disruption in each of the latest scripts, and its position.
+    pub latest: Vec<(DisruptionKind, usize)>,
     /// For some decisions of busy states, a message that passes no guard.
     pub gaps: IndexMap<DecisionId, CueId>,
     /// The troubles that some script already shows.
@@ -69,6 +71,8 @@ struct Draft {
     ahead: VecDeque<Move>,
     /// Whether the agent waits for a message that will not come.
     is_stranded: bool,
+    /// That of the disruption which it is written for.
+    kind: Option<DisruptionKind>,
 }
 
 impl Draft {
@@ -79,6 +83,7 @@ impl Draft {
             disruptions: Vec::new(),
             ahead: route[position..].iter().copied().collect(),
             is_stranded: false,
+            kind: None,
         };
         route[..position].iter().for_each(|made| draft.push(*made));
         draft
@@ -105,8 +110,8 @@ struct Pending {
 impl<'a, 'b> Playwright<'a, 'b> {
     pub fn new(atlas: &'a mut Atlas<'b>, search_limit: usize) -> Self {
         let endings = Endings::new(atlas.machine, search_limit);
-        let (disruptor, (scripts, gaps, shown)) = (Disruptor::new(atlas.machine), Default::default());
-        Self { atlas, endings, disruptor, scripts, gaps, shown, allowance: usize::MAX }
+        let (disruptor, (scripts, latest, gaps, shown)) = (Disruptor::new(atlas.machine), Default::default());
+        Self { atlas, endings, disruptor, scripts, latest, gaps, shown, allowance: usize::MAX }
     }
 
     pub fn nominal(&mut self, route: &[Move]) -> Solved<()> {
@@ -277,7 +282,9 @@ impl<'a, 'b> Playwright<'a, 'b> {
                 });
             }
             let key = (self.atlas.me(draft.moves[0].from), draft.moves.iter().map(|made| made.cue).collect());
-            self.scripts.entry(key).or_insert_with(|| (ending, draft.disruptions.into()));
+            let (entry, kind) = (self.scripts.entry(key), pending.map(|pending| pending.kind).or(draft.kind));
+            self.latest.extend(kind.map(|kind| (kind, entry.index())));
+            entry.or_insert_with(|| (ending, draft.disruptions.into()));
         }
         Ok(())
     }
@@ -308,6 +315,7 @@ impl<'a, 'b> Playwright<'a, 'b> {
     fn disrupt(&mut self, draft: &mut Draft, default: DefaultId, instead: Move, kind: DisruptionKind) -> Solved<()> {
         draft.disruptions.push(Disruption { step: draft.moves.len(), default, kind });
         draft.moves.push(instead);
+        draft.kind = Some(kind);
         if let Cue::Withhold(offer) = *self.atlas.cue(instead.cue) {
             let giving_up = self.endings.wait_in_vain(self.atlas, instead.to, offer)?;
             (draft.is_stranded, draft.ahead) =

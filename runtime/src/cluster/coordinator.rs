@@ -14,8 +14,10 @@ use crate::live::Clock;
 use crate::timers::nanoseconds;
 use crate::{Behaviour, Harness, Outcome, System, Tally};
 
-/// How long after the last instant the agents may go on with what that has set off.
+/// How long after every node has come to the last instant the agents may go on with what that has set off.
 const GRACE_NS: u64 = 250_000_000;
+/// A node that is silent for longer than this, and then goes on, has upset the timing of the run.
+const STALL: Duration = Duration::from_millis(400);
 /// How often it looks whether it has been told to stop.
 const LOOK_NS: u64 = 20_000_000;
 /// No more is taken from a node that has this many events waiting for those of others.
@@ -34,19 +36,25 @@ pub struct Coordination<'a, B: Behaviour, L> {
     pub sink: Option<Arc<dyn Sink>>,
     /// Whether the run should stop.
     pub interrupted: &'a dyn Fn() -> bool,
-    /// It is told of each node that is given up, and why.
-    pub on_loss: &'a dyn Fn(usize, &str),
+    /// It is told in a line of each node that stalls or is given up.
+    pub notice: &'a dyn Fn(&str),
 }
 
 /// Leads a run on this thread, and gives how it ended.
 pub fn coordinate<B: Behaviour>(system: &Arc<System<B>>, given: Coordination<B, impl Line>) -> Outcome {
-    let Coordination { charter, nodes: (names, lines), mut harness, sink, interrupted, on_loss } = given;
+    let Coordination { charter, nodes: (names, lines), mut harness, sink, interrupted, notice } = given;
     let chronicle = Chronicle::new(system, charter, names, harness.watch.take(), sink);
     let site = Site::new(system, charter, charter.hub(), harness, lines);
-    let nodes =
-        names.iter().map(|name| Node { name, phase: Phase::Preparing, report: Report::default(), remains: Vec::new() });
+    let nodes = names.iter().map(|name| Node {
+        name,
+        phase: Phase::Preparing,
+        report: Report::default(),
+        silence: Duration::ZERO,
+        remains: Vec::new(),
+    });
     let (nodes, clock) = (nodes.collect(), Clock::start(None));
-    let mut coordinator = Coordinator { charter, site, chronicle, nodes, clock, ending: None, interrupted, on_loss };
+    let mut coordinator =
+        Coordinator { charter, site, chronicle, nodes, clock, ending: None, grace_ns: None, interrupted, notice };
     coordinator.gather(Phase::Preparing);
     coordinator.clock = Clock::start(None);
     coordinator.tell_all(&Frame::Go);
@@ -62,8 +70,10 @@ struct Coordinator<'a, B: Behaviour, L> {
     clock: Clock,
     /// Set once the agents have been told to halt.
     ending: Option<Ending>,
+    /// When the grace is over, once it has begun.
+    grace_ns: Option<u64>,
     interrupted: &'a dyn Fn() -> bool,
-    on_loss: &'a dyn Fn(usize, &str),
+    notice: &'a dyn Fn(&str),
 }
 
 struct Node<'a, S> {
@@ -71,6 +81,7 @@ struct Node<'a, S> {
     phase: Phase,
     /// Its latest.
     report: Report,
+    silence: Duration,
     remains: Vec<Remains<S>>,
 }
 
@@ -110,6 +121,8 @@ impl<B: Behaviour, L: Line> Coordinator<'_, B, L> {
             self.site.container.advance(now_ns);
             let has_heard = self.listen();
             self.site.dispatch();
+            let has_come = |until_ns| self.living().all(|(_, report)| report.time_ns >= until_ns);
+            self.grace_ns = self.grace_ns.or(self.until_ns().is_some_and(has_come).then_some(now_ns + GRACE_NS));
             let is_calm = self.is_calm();
             if let Some(ending) = self.ending.filter(|_| is_calm) {
                 return (ending, ended_ns);
@@ -156,8 +169,19 @@ impl<B: Behaviour, L: Line> Coordinator<'_, B, L> {
                 has_heard = true;
             }
             self.site.loss(node).into_iter().for_each(|why| self.give_up(node, &why));
+            self.note_stall(node);
         }
         has_heard
+    }
+
+    fn note_stall(&mut self, node: usize) {
+        let (now, Node { name, phase, silence, .. }) = (self.site.silence(node), &mut self.nodes[node]);
+        if *silence > STALL && now < *silence && *phase == Phase::Running {
+            (self.notice)(&format!(
+                "{name} was silent for {silence:.1?}, so its timers and its messages may have been late"
+            ));
+        }
+        *silence = now;
     }
 
     fn hear(&mut self, node: usize, frame: Frame<B::State>) {
@@ -186,7 +210,7 @@ impl<B: Behaviour, L: Line> Coordinator<'_, B, L> {
         if matches!(phase, Phase::Lost | Phase::Closed) {
             return;
         }
-        (self.on_loss)(node, why);
+        (self.notice)(&format!("{name} is lost: {why}"));
         self.nodes[node].phase = Phase::Lost;
         self.site.give_up(node);
         // One that is lost after the run is over leaves only a gap.
@@ -244,7 +268,7 @@ impl<B: Behaviour, L: Line> Coordinator<'_, B, L> {
         let is_calm = is_calm && progress == Progress::Idle;
         let by_itself = match (progress, next_ns) {
             (Progress::Ended(ending), _) => Some(ending),
-            _ if now_ns > until_ns.saturating_add(GRACE_NS) => Some(Ending::TimeLimit),
+            _ if self.grace_ns.is_some_and(|grace_ns| now_ns > grace_ns) => Some(Ending::TimeLimit),
             (_, None) if is_calm && self.charter.gate.is_none() => Some(Ending::Quiet),
             (_, Some(next_ns)) if is_calm && next_ns > until_ns && now_ns >= until_ns => Some(Ending::TimeLimit),
             _ => (self.interrupted)().then_some(Ending::Interrupted),

@@ -38,6 +38,9 @@ pub trait Line {
     /// The bytes that have been sent and are not known to have been taken.
     fn backlog(&self) -> usize;
 
+    /// How long it is since the other end was heard.
+    fn silence(&self) -> Duration;
+
     /// Why no more frames will come, if none will.
     fn loss(&self) -> Option<String>;
 

@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use super::site::Site;
 use super::{Charter, Frame, Line, WINDOW};
 use crate::live::{Clock, Next, Tasks};
-use crate::{Behaviour, Harness, Medium, Plot, System};
+use crate::{Behaviour, Harness, Medium, Plot, System, nanoseconds};
 
 /// A node with news reports it this soon, and one without says this often how late it is.
 const NEWS_NS: u64 = 2_000_000;
@@ -44,7 +44,9 @@ pub fn host_agents<B: Behaviour>(
     let harness = Harness { plot: charter.gate.clone().map(gated).unwrap_or_default(), ..Harness::default() };
     let (site, hub) = (Site::new(system, charter, number, harness, lines), charter.hub());
     let (clock, is_relayed, is_followed) = (Clock::start(None), charter.is_relayed, charter.is_followed);
-    let mut node = Node { site, hub, clock, is_relayed, is_followed, crowd: None, taken_ns: 0, reported_ns: 0 };
+    let until_ns = charter.until.map_or(u64::MAX, nanoseconds);
+    let mut node =
+        Node { site, hub, clock, until_ns, is_relayed, is_followed, crowd: None, taken_ns: 0, reported_ns: 0 };
     node.site.send(hub, &Frame::Ready);
     node.await_coordinator()?;
     on_start();
@@ -60,6 +62,7 @@ struct Node<B: Behaviour, L> {
     site: Site<B, L>,
     hub: usize,
     clock: Clock,
+    until_ns: u64,
     is_relayed: bool,
     is_followed: bool,
     /// The length of the crowded lane when it last shrank, and the steps taken by then.
@@ -81,7 +84,7 @@ impl<B: Behaviour, L: Line> Node<B, L> {
     fn run(&mut self, runtime: &Handle) -> Result<(), String> {
         let (mut tasks, (results, returned), me) = (Tasks::default(), mpsc::channel(), thread::current());
         let give_back = move |result| results.send(result).into_iter().for_each(|()| me.unpark());
-        let (mut has_news, mut said) = (true, (false, None));
+        let (mut has_news, mut said) = (true, (false, None, false));
         loop {
             self.site.loss(self.hub).map_or(Ok(()), Err)?;
             let (steps, is_blocked) = (self.site.container.tally.steps, self.site.is_blocked());
@@ -91,11 +94,13 @@ impl<B: Behaviour, L: Line> Node<B, L> {
                 self.site.container.announce(result);
                 has_news = true;
             }
-            let next = self.work(is_blocked);
+            let next = self.work();
             tasks.carry_out(&mut self.site.container, runtime, &give_back);
             self.site.dispatch();
 
-            let now = (next.is_some_and(|next| next != Next::Continue), self.site.deadline_ns());
+            let is_held_up = !self.site.is_halted && !self.site.container.border().aside.is_empty();
+            let is_idle = next.is_some_and(|next| next != Next::Continue) && !is_held_up;
+            let now = (is_idle, self.site.deadline_ns(), self.site.container.recorder.time_ns() >= self.until_ns);
             has_news |= has_taken || steps != self.site.container.tally.steps || now != said;
             let (now_ns, is_awaited) = (self.clock.now_ns(), self.site.is_halted || self.site.is_puppet);
             let is_wakeful = now_ns < self.taken_ns + WAKEFUL_NS;
@@ -159,12 +164,13 @@ impl<B: Behaviour, L: Line> Node<B, L> {
     }
 
     /// `None` if it has to wait for another party first.
-    fn work(&mut self, is_blocked: bool) -> Option<Next> {
+    fn work(&mut self) -> Option<Next> {
+        let is_stalled = self.site.is_stalled();
         let Site { container, capture, is_halted, is_puppet, .. } = &mut self.site;
         if *is_halted || *is_puppet || container.ending.is_some() {
             return Some(Next::Sleep(None));
         }
-        Some(match (!is_blocked).then(|| capture.listen(|| self.clock.work_for_a_slice(container, true)))? {
+        Some(match (!is_stalled).then(|| capture.listen(|| self.clock.work_for_a_slice(container, true)))? {
             // What the last instant has set off elsewhere may yet come here.
             Next::End(Ending::TimeLimit) if !container.is_busy() => Next::Sleep(None),
             Next::End(ending) => {

@@ -1,6 +1,7 @@
 //! One party's container, and its lines to the others.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use defeater_capture::{Capture, Event, MemorySink, Recorder, codec};
 
@@ -147,9 +148,20 @@ impl<B: Behaviour, L: Line> Site<B, L> {
         self.peers[party].as_ref().map_or(0, |peer| peer.line.backlog())
     }
 
-    /// Whether it must wait for another party before it makes any more parcels.
+    /// Whether some party is too far behind to be sent more. Only the agents that send there wait for it.
     pub fn is_blocked(&mut self) -> bool {
-        self.container.border().outbox.len() >= MOST_HELD || (0..self.peers.len()).any(|to| self.backlog(to) >= WINDOW)
+        (0..self.peers.len()).for_each(|to| self.container.note_backlog(to, self.backlog(to) >= WINDOW));
+        self.is_stalled() || self.container.border().is_full.contains(&true)
+    }
+
+    /// Whether every agent must wait, since any step could make more for the hub or for the outbox.
+    pub fn is_stalled(&mut self) -> bool {
+        self.container.border().outbox.len() >= MOST_HELD || self.backlog(self.peers.len() - 1) >= WINDOW
+    }
+
+    /// How long a party has been silent, unless it has been given up.
+    pub fn silence(&self, party: usize) -> Duration {
+        self.peers[party].as_ref().map_or(Duration::ZERO, |peer| peer.line.silence())
     }
 
     /// The events since they were last taken, and the states that the watched steps among them left.

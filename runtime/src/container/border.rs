@@ -41,6 +41,10 @@ pub struct Border<B: Behaviour> {
     pub is_relayed: bool,
     /// For each container.
     pub lost: Vec<bool>,
+    /// For each, whether it is too far behind to be sent more.
+    pub is_full: Vec<bool>,
+    /// The residents that wait for one of those.
+    pub aside: Vec<u32>,
     /// Each parcel with the container that it is for.
     pub outbox: VecDeque<(usize, Parcel)>,
     /// For each outline, whether the monitors look into its agents.
@@ -55,8 +59,9 @@ pub struct Border<B: Behaviour> {
 
 impl<B: Behaviour> Border<B> {
     pub fn new(hub: usize, is_relayed: bool, watched: Vec<bool>) -> Self {
-        let (outbox, portraits, unread) = Default::default();
-        Self { hub, is_relayed, lost: vec![false; hub + 1], outbox, watched, portraits, unread, others_wait: false }
+        let ((aside, outbox, portraits, unread), [lost, is_full]) =
+            (Default::default(), [(); 2].map(|()| vec![false; hub + 1]));
+        Self { hub, is_relayed, lost, is_full, aside, outbox, watched, portraits, unread, others_wait: false }
     }
 
     #[inline]
@@ -175,6 +180,19 @@ impl<B: Behaviour> Container<B> {
     pub fn crowd(&self) -> Option<usize> {
         let lane = self.crowded.filter(|lane| self.slot(lane.to).is_some_and(|slot| self.residents[slot].in_line))?;
         Some(self.post.waiting(lane)).filter(|&waiting| waiting >= CROWDED)
+    }
+
+    /// Learns whether another container is too far behind. Once it is not, the residents that stood aside try again.
+    pub fn note_backlog(&mut self, other: usize, is_full: bool) {
+        if std::mem::replace(&mut self.border().is_full[other], is_full) && !is_full {
+            let aside = std::mem::take(&mut self.border().aside);
+            self.line.extend(aside);
+        }
+    }
+
+    /// Whether a timer runs, here or in another process.
+    pub(super) fn has_timers(&self) -> bool {
+        self.timers.next_ns().is_some() || self.border.as_ref().is_some_and(|border| border.others_wait)
     }
 
     /// Whether some resident may be able to move.

@@ -93,6 +93,9 @@ impl<B: Behaviour> Container<B> {
         let lane = letter.lane();
         let Some(slot) = self.slot(lane.to) else {
             if let Some(home) = self.abroad(lane.to) {
+                if let Some(sender) = sender.filter(|_| self.border().is_full[home]) {
+                    self.residents[sender].slowed = Some((lane, PATIENCE));
+                }
                 self.pass_letter(home, letter);
             } else {
                 self.tally.delivered += 1;

@@ -277,7 +277,7 @@ impl<B: Behaviour> Container<B> {
 
     /// At the end of an instant, releases what was held until then, and says whether anything was.
     pub(super) fn end_instant(&mut self) -> bool {
-        let is_last = self.timers.next_ns().is_none() && self.border.as_ref().is_none_or(|border| !border.others_wait);
+        let is_last = !self.has_timers();
         let (steps, rig) = (self.tally.steps, self.rig());
         let was_eventful = std::mem::replace(&mut rig.steps_at_pause, steps) != steps;
         let mut due = Vec::new();

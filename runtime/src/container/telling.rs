@@ -42,7 +42,7 @@ impl<B: Behaviour> Container<B> {
     pub(super) fn let_an_event_occur(&mut self) -> bool {
         let left = self.rig().events.len() as u64;
         let mut dice = self.choices.environment(self.tally.steps ^ left << 40, self.timers.reached_ns);
-        let waits = self.timers.next_ns().is_some() && dice.up_to(3) == 0;
+        let waits = self.has_timers() && dice.up_to(3) == 0;
         let Some(&(agent, kind)) = dice.pick(&self.rig().events).filter(|_| !waits) else { return false };
         let fields = self.system.schema[kind]
             .fields

@@ -55,7 +55,6 @@ impl<B: Behaviour> Container<B> {
             let next = self.choices.order(self.line.len(), || 0);
             let slot = self.line.swap_remove_front(next).expect("the choice is in range") as usize;
             if self.gives_way(slot) {
-                self.line.push_back(slot as u32);
                 continue;
             }
             let Some(chance) = self.next_chance(slot) else {
@@ -78,12 +77,18 @@ impl<B: Behaviour> Container<B> {
         Progress::Idle
     }
 
+    /// Whether a slowed sender has gone to the back of the line, or aside until another process has caught up.
     #[inline]
     fn gives_way(&mut self, slot: usize) -> bool {
         let Some((lane, patience)) = self.residents[slot].slowed else { return false };
+        if self.abroad(lane.to).is_some_and(|home| self.border().is_full[home]) {
+            self.border().aside.push(slot as u32);
+            return true;
+        }
         let is_taking = self.slot(lane.to).is_some_and(|receiver| receiver != slot && self.residents[receiver].in_line);
         let gives_way = patience > 0 && is_taking && self.post.waiting(lane) >= CROWDED;
         self.residents[slot].slowed = gives_way.then(|| (lane, patience - 1));
+        self.line.extend(gives_way.then_some(slot as u32));
         gives_way
     }
 

@@ -4,9 +4,9 @@ mod json;
 mod matrix;
 mod phrases;
 
-use defeater_behaviours::Rank;
-use defeater_capture::Verdict;
-use defeater_rules::{Base, Case, Link, MOST_FIRINGS, Record, Shortfall};
+use defeater_behaviours::{Program, Rank};
+use defeater_capture::{DefaultId, Verdict};
+use defeater_rules::{Base, Case, Link, MOST_FIRINGS, Problem, Record, Shortfall};
 
 pub use json::{failing_cases, json};
 pub use phrases::{Words, label};
@@ -40,8 +40,7 @@ pub fn text(page: &mut Page, report: &RulesReport, all: bool, conclusion: &str) 
         let found = report.faults_in(&base, examined);
         let unknown: Vec<_> = found.iter().filter(|(fault, ..)| all || !fault.accepted).collect();
         for (fault, case, found) in unknown.iter().take(chapter.shown()) {
-            let (words, failure) = (chapter.words, case.failure.as_deref().expect("it shows a fault"));
-            let page = &mut *chapter.page;
+            let (words, page) = (chapter.words, &mut *chapter.page);
             page.line("")?;
             page.styled(style_of(Verdict::Disrupted), format_args!("{} {}", fault.rule, fault.problem))?;
             page.line(format_args!(
@@ -49,10 +48,9 @@ pub fn text(page: &mut Page, report: &RulesReport, all: bool, conclusion: &str) 
                 count(fault.cases, "case"),
                 if fault.accepted { " (accepted)" } else { "" }
             ))?;
-            page.paragraph(FAINT, "  case     ", words.setup(&case.setup, &case.seeded))?;
-            page.paragraph(FAINT, "  path     ", words.path(failure))?;
-            page.paragraph(FAINT, "  problem  ", words.problem(found, failure))?;
-            page.styled(FAINT, "  source   ")?.line(report.program.position(base.bench.me(), found.0))?;
+            for (label, detail) in fault_details(&report.program, words, &base, case, found) {
+                page.paragraph(FAINT, &format!("  {label:9}"), detail)?;
+            }
         }
         chapter.rest(unknown.len())?;
         (faults, new) = (faults + found.len(), new + found.iter().filter(|(fault, ..)| !fault.accepted).count());
@@ -65,6 +63,22 @@ pub fn text(page: &mut Page, report: &RulesReport, all: bool, conclusion: &str) 
         _ => format!("{}, {new} new.", count(faults, "fault")),
     };
     Ok(page.styled(BOLD, summary)?.line(if new > 0 { conclusion } else { "" })?)
+}
+
+pub fn fault_details(
+    program: &Program,
+    words: Words,
+    base: &Base,
+    case: &Case,
+    found: &(DefaultId, Problem),
+) -> [(&'static str, String); 4] {
+    let failure = case.failure.as_deref().expect("it shows a fault");
+    [
+        ("case", words.setup(&case.setup, &case.seeded)),
+        ("path", words.path(failure)),
+        ("problem", words.problem(found, failure)),
+        ("source", program.position(base.bench.me(), found.0).to_string()),
+    ]
 }
 
 /// The conditions that several rules share, each with those rules.

@@ -9,7 +9,7 @@ pub(crate) mod parse;
 pub(crate) mod sort;
 pub(crate) mod statement;
 mod table;
-mod token;
+pub(crate) mod token;
 
 use std::sync::Arc;
 

@@ -60,8 +60,14 @@ pub fn next(text: &str, from: usize) -> Result<(Token<'_>, Range<usize>), Slip> 
         Ok((Token::Literal(number), span(digits.len())))
     } else if first == '\'' || first == '"' {
         let unclosed = || Slip::new(span(rest.len()), "this quote is never closed", format!("end it with {first}"));
-        let (quoted, _) = rest[1..].split_once(first).ok_or_else(unclosed)?;
-        Ok((Token::Literal(quoted.into()), span(quoted.len() + 2)))
+        // A quote that is doubled stands for itself.
+        let (mut parts, mut after) = (Vec::new(), rest);
+        while let Some(inside) = after.strip_prefix(first) {
+            let (part, beyond) = inside.split_once(first).ok_or_else(unclosed)?;
+            parts.push(part);
+            after = beyond;
+        }
+        Ok((Token::Literal(parts.join(&first.to_string()).into()), span(rest.len() - after.len())))
     } else if let Some(sign) = SIGNS.into_iter().find(|sign| rest.starts_with(sign)) {
         Ok((Token::Plain(sign), span(sign.len())))
     } else {

@@ -2,15 +2,69 @@
 
 use defeater_capture::Value;
 
+use super::agent::VARS;
+use super::protocol::{INITIATOR, RESPONDER};
 use super::reader::{Node, Reader, Values, site};
+use super::rules::RULE;
+use super::shape::Shape::{self, Flag, List, Named, Scalar, Table, Text, Whole, Words};
+use super::shape::{Key, key, required};
 use crate::declare::{Behaviour, Deed, Fsm, Parallel, Sequence, Transition};
 use crate::diagnostic::Word;
 
 /// The keys of which one says what a behaviour is, wherever one can stand. `wait` goes with `parallel`.
-pub const BODY: [&str; 11] =
-    ["rules", "fsm", "sequence", "parallel", "one_shot", "cyclic", "ticker", "waker", "initiate", "respond", "wait"];
-const TRANSITION: [&str; 12] =
-    ["name", "from", "to", "on", "match", "after", "upon", "when", "assume", "priority", "choice", "do"];
+pub const BODY: [Key; 11] = [
+    key("rules", List(&Table(&[&RULE])), "Production and event rules."),
+    key("fsm", Table(&[&FSM]), "A state machine."),
+    key("sequence", List(&Shape::Step), "A chain of states, of which the last is final."),
+    key("parallel", Named(&Shape::Behaviour), "Behaviours that run side by side."),
+    key("one_shot", Table(&[&shorthand(AFTER)]), "One transition, once."),
+    key("cyclic", Table(&[&shorthand(AFTER)]), "One transition, again and again."),
+    key("ticker", Table(&[&TICKER]), "One transition, at intervals."),
+    key("waker", Table(&[&WAKER]), "One transition, once, after a while."),
+    key("initiate", Table(&[&INITIATOR]), "The side of a protocol that asks."),
+    key("respond", Table(&[&RESPONDER]), "The side of a protocol that answers."),
+    key("wait", Scalar, "How many branches of `parallel` must end: \"all\", \"any\" or a number."),
+];
+const FSM: [Key; 9] = [
+    required("initial", Text, "The first state."),
+    key("states", Words, "Every state. Without this, naming a state declares it."),
+    key("final", Words, "The states that end it."),
+    key("idle", Words, "The states in which it may rest."),
+    key("transitions", List(&Table(&[&TRANSITION])), "Its transitions."),
+    key("inside", Named(&Shape::Behaviour), "A behaviour that runs inside a state."),
+    key("vars", VARS, "Vars of its own, which begin afresh whenever it does."),
+    key("conversation", Flag, "Whether it opens a conversation whenever it starts."),
+    key("serves", Scalar, "How many conversations it serves at once."),
+];
+pub const NAME: Key = key("name", Text, "A name for reports.");
+pub const ON: Key = key("on", Text, "The kind of message that it waits for.");
+const MATCH: Key = key("match", Scalar, "What that message must meet, or else wait.");
+const AFTER: Key = key("after", Text, "How long it waits, such as \"1s\".");
+const UPON: Key = key("upon", Text, "\"change\", \"failed\", or how the behaviour inside has ended.");
+pub const WHEN: Key = key("when", Scalar, "The prerequisite: it must be known to be true.");
+pub const ASSUME: Key = key("assume", Scalar, "The justification: it passes unless it is known to be false.");
+pub const PRIORITY: Key = key("priority", Whole, "Of those enabled, the highest fires.");
+pub const DO: Key = key("do", Words, "Actions, done in order and all or none.");
+pub const TRANSITION: [Key; 12] = [
+    NAME,
+    key("from", Words, "The states in which it applies."),
+    key("to", Text, "The state that it enters."),
+    ON,
+    MATCH,
+    AFTER,
+    UPON,
+    WHEN,
+    ASSUME,
+    PRIORITY,
+    key("choice", Flag, "Whether a tie with others like it is a free choice."),
+    DO,
+];
+const TICKER: [Key; 8] = shorthand(required("every", Text, "The interval, such as \"1s\"."));
+const WAKER: [Key; 8] = shorthand(Key { is_required: true, ..AFTER });
+
+const fn shorthand(period: Key) -> [Key; 8] {
+    [NAME, ON, MATCH, period, UPON, WHEN, ASSUME, DO]
+}
 
 type Body<'a> = Values<'a, { BODY.len() }>;
 
@@ -18,7 +72,7 @@ impl<'a> Reader<'a> {
     /// The behaviour that a table holds, if it holds one.
     pub fn body(&mut self, body: Body<'a>) -> Option<Behaviour> {
         let [kinds @ .., wait] = body;
-        let mut given = BODY.into_iter().zip(kinds).filter_map(|(key, node)| Some((key, node?)));
+        let mut given = BODY.into_iter().zip(kinds).filter_map(|(key, node)| Some((key.name, node?)));
         let (first, second) = (given.next(), given.next());
         if let (Some((one, _)), Some((other, node))) = (first, second) {
             self.mistakes.add(
@@ -46,7 +100,7 @@ impl<'a> Reader<'a> {
             self.mistakes.add(
                 site(node),
                 "there is no behaviour here",
-                format!("give one of `{}`", BODY[..BODY.len() - 1].join("`, `")),
+                format!("give one of `{}`", BODY.map(|key| key.name)[..BODY.len() - 1].join("`, `")),
             );
         }
         self.body(body)
@@ -54,7 +108,7 @@ impl<'a> Reader<'a> {
 
     /// A table that holds a behaviour and nothing else.
     pub fn behaviour(&mut self, node: Node<'a>) -> Option<Behaviour> {
-        let body = self.keys(node, BODY)?;
+        let body = self.keys(node, &BODY)?;
         self.required_body(node, body)
     }
 
@@ -63,15 +117,13 @@ impl<'a> Reader<'a> {
     }
 
     fn fsm(&mut self, node: Node<'a>) -> Option<Fsm> {
-        let keys = ["initial", "states", "final", "idle", "transitions", "inside", "vars", "conversation", "serves"];
-        let [initial, states, finals, idle, transitions, inside, vars, conversation, serves] = self.keys(node, keys)?;
+        let [initial, states, finals, idle, transitions, inside, vars, conversation, serves] = self.keys(node, &FSM)?;
         let transitions = self.list(transitions);
-        let transition = |transition| self.keys(transition, TRANSITION).map(|keys| self.transition(transition, keys));
+        let transition = |transition| self.keys(transition, &TRANSITION).map(|keys| self.transition(transition, keys));
         let transitions = transitions.into_iter().filter_map(transition).collect();
         let (states, finals, idle) = (states.map(|states| self.words(states)), self.words(finals), self.words(idle));
         let (inside, vars, converses, serves) =
             (self.named_behaviours(inside), self.vars(vars), self.flag(conversation), self.formula(serves));
-        let initial = self.required(node, "initial", initial);
         Some(Fsm {
             states,
             finals,
@@ -92,9 +144,9 @@ impl<'a> Reader<'a> {
         }
         let mut sequence = None;
         for (at, node) in steps.into_iter().enumerate() {
-            let Some((keys, body)) = self.keys_in_two(node, TRANSITION, BODY) else { continue };
+            let Some((keys, body)) = self.keys_in_two(node, &TRANSITION, &BODY) else { continue };
             for (key, _) in
-                self.entries(node).into_iter().filter(|(key, _)| TRANSITION[1..].contains(&key.text.as_str()))
+                self.entries(node).into_iter().filter(|(key, _)| TRANSITION[1..].iter().any(|it| it.name == key.text))
             {
                 if ["from", "to"].contains(&key.text.as_str()) {
                     self.mistakes.add(
@@ -130,12 +182,12 @@ impl<'a> Reader<'a> {
 
     /// `one_shot`, `cyclic`, `ticker` or `waker`: one transition, with no states to name.
     fn shorthand(&mut self, kind: &str, node: Node<'a>) -> Option<Behaviour> {
-        let keys =
-            ["name", "on", "match", if kind == "ticker" { "every" } else { "after" }, "upon", "when", "assume", "do"];
-        let [name, on, matching, period, upon, when, assume, actions] = self.keys(node, keys)?;
-        if ["ticker", "waker"].contains(&kind) {
-            self.required(node, keys[3], period);
-        }
+        let keys = match kind {
+            "ticker" => TICKER,
+            "waker" => WAKER,
+            _ => shorthand(AFTER),
+        };
+        let [name, on, matching, period, upon, when, assume, actions] = self.keys(node, &keys)?;
         let mut action =
             self.transition(node, [name, None, None, on, matching, period, upon, when, assume, None, None, actions]);
         action

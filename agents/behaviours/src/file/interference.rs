@@ -3,18 +3,45 @@
 use defeater_capture::Operation;
 
 use super::reader::{Node, Reader, site};
+use super::shape::Shape::*;
+use super::shape::{Key, key, required};
 use crate::declare::interference::{DeclaredLink, DeclaredSensor};
 use crate::declare::{Formula, Period};
 use crate::{Intruder, Network};
 
-const ENDS: [&str; 4] = ["from", "to", "between", "can"];
+pub const NETWORK: [Key; 2] = [
+    key("faults", Scalar, "The most faults in one run."),
+    key("links", List(&Table(&[&ENDS, &WEATHER])), "Where they can happen."),
+];
+pub const INTRUDER: [Key; 4] = [
+    key("budget", Scalar, "The most operations in one run."),
+    key("links", List(&Table(&[&ENDS, &DETOUR])), "The links that it sits on."),
+    key("sensors", List(&Table(&[&SENSORS])), "The inputs that it can falsify."),
+    key("alarm", Scalar, "What is true once it has been noticed."),
+];
+const ENDS: [Key; 4] = [
+    key("from", Text, "The sender: an agent or a family."),
+    key("to", Text, "The receiver."),
+    key("between", Pair(&Text), "Both directions."),
+    key("can", Words, "Any of drop, duplicate, tamper, delay, replay and forge."),
+];
+const WEATHER: [Key; 2] = [
+    key("latency", Either(&[Text, Pair(&Text)]), "How long a message takes, or the least and the most."),
+    key("loss", Scalar, "The share of messages that are lost, from 0 to 1."),
+];
+const DETOUR: [Key; 1] = [key("through", Text, "An agent that gets the link's messages first.")];
+const SENSORS: [Key; 3] = [
+    required("agent", Text, "An agent or a family."),
+    required("inputs", Words, "Some of its inputs."),
+    required("can", Words, "Either or both of spoof and hijack."),
+];
 
 impl<'a> Reader<'a> {
     pub fn network(&mut self, node: Node<'a>) -> Option<Network> {
-        let [faults, listed] = self.keys(node, ["faults", "links"])?;
+        let [faults, listed] = self.keys(node, &NETWORK)?;
         let mut links = Vec::new();
         for link in self.list(listed) {
-            let Some((ends, [latency, loss])) = self.keys_in_two(link, ENDS, ["latency", "loss"]) else { continue };
+            let Some((ends, [latency, loss])) = self.keys_in_two(link, &ENDS, &WEATHER) else { continue };
             let (is_said, latency, loss) = (latency.or(loss).is_some(), self.latency(latency), self.formula(loss));
             let with_the_rest = |link| DeclaredLink { latency: latency.clone(), loss: loss.clone(), ..link };
             links.extend(self.directions(link, ends, is_said).into_iter().flatten().map(with_the_rest));
@@ -24,10 +51,10 @@ impl<'a> Reader<'a> {
     }
 
     pub fn intruder(&mut self, node: Node<'a>) -> Option<Intruder> {
-        let [budget, listed, sensors, alarm] = self.keys(node, ["budget", "links", "sensors", "alarm"])?;
+        let [budget, listed, sensors, alarm] = self.keys(node, &INTRUDER)?;
         let mut links = Vec::new();
         for link in self.list(listed) {
-            let Some((ends, [through])) = self.keys_in_two(link, ENDS, ["through"]) else { continue };
+            let Some((ends, [through])) = self.keys_in_two(link, &ENDS, &DETOUR) else { continue };
             let (directions, through) = (self.directions(link, ends, through.is_some()), self.word(through));
             links
                 .extend(directions.into_iter().flatten().map(|link| DeclaredLink { through: through.clone(), ..link }));
@@ -78,9 +105,7 @@ impl<'a> Reader<'a> {
     }
 
     fn sensors(&mut self, node: Node<'a>) -> Option<Vec<DeclaredSensor>> {
-        let [agent, inputs, can] = self.keys(node, ["agent", "inputs", "can"])?;
-        let [agent, inputs, can] =
-            [("agent", agent), ("inputs", inputs), ("can", can)].map(|(key, value)| self.required(node, key, value));
+        let [agent, inputs, can] = self.keys(node, &SENSORS)?;
         let (agent, can) = (self.word(agent)?, self.operations(can, &Operation::ON_SENSORS));
         Some(
             self.words(inputs)

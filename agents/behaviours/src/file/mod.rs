@@ -7,41 +7,94 @@ mod property;
 mod protocol;
 mod reader;
 mod rules;
+mod shape;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use defeater_capture::{Text, Type, Value};
+use defeater_capture::{self as capture, Value};
 use toml::de::DeValue;
 
 use crate::Scenario;
 use crate::declare::{Domain, Fields, Kind, ScriptEntry, Values};
 use crate::diagnostic::{Mistakes, Site, Source, Word, nearest};
 use reader::{Node, Reader, site};
+use shape::Shape::{self, *};
+pub use shape::json_schema;
+use shape::{FIELDS, Key, key, required};
 
 /// The version of the scenario format that this release reads.
 const VERSION: i64 = 1;
 const MOST_BYTES: u64 = 64 << 20;
 
+const SCENARIO: [Key; 13] = [
+    key("version", Whole, "The version of this format, which is 1."),
+    key("name", Text, "A name for reports."),
+    key("about", Text, "A line for reports."),
+    key("params", Named(&Scalar), "Named constants. `--set N=8` overrides one."),
+    key("messages", Named(&KIND), "Each kind of message, with the types of its fields."),
+    key("events", Named(&KIND), "Kinds of message that the environment brings."),
+    key("protocols", Named(&Table(&[&protocol::PROTOCOL])), "The FIPA protocols that agents use."),
+    key("services", Named(&FIELDS), "What agents can register under, with the types of its properties."),
+    key("agents", Named(&Table(&[&agent::AGENT, &behaviour::BODY])), "Each agent or family."),
+    key("properties", Named(&Table(&[&property::PROPERTY])), "What must hold."),
+    key("network", Table(&[&interference::NETWORK]), "What goes wrong with links by accident."),
+    key("intruder", Table(&[&interference::INTRUDER]), "What a man in the middle can do."),
+    key("run", Table(&[&RUN]), "How `run` goes."),
+];
+const RUN: [Key; 4] = [
+    key("until", Text, "The last instant, such as \"30s\"."),
+    key("script", List(&Table(&[&SCRIPT_ENTRY])), "What the environment tells and sends, and when."),
+    key("occurrences", Scalar, "How often each event comes, if there is no script."),
+    key("placement", List(&Words), "The agents of each of the first few nodes."),
+];
+const SCRIPT_ENTRY: [Key; 4] = [
+    required("at", Text, "When, such as \"2s\"."),
+    required("to", Text, "An agent or a family."),
+    key("tell", Named(&Scalar), "Values for its facts and inputs."),
+    key("send", Text, "A message, such as \"ping(n = 1)\"."),
+];
+/// Any text may be its `performative`.
+const KIND: Shape = Named(&Either(&[Type, Text]));
+const TYPE: Shape =
+    Either(&[OneOf(&["bool", "text"]), List(&Text), Table(&[&RANGE]), Table(&[&ONE_AGENT]), Table(&[&SOME_AGENTS])]);
+const RANGE: [Key; 3] = [
+    required("min", Scalar, "The least value."),
+    required("max", Scalar, "The greatest value."),
+    key("step", Scalar, "What lies between two values; 1 if left out."),
+];
+const ONE_AGENT: [Key; 1] = [required("agent", Text, "One member of this family, or \"any\".")];
+const SOME_AGENTS: [Key; 1] = [required("set", Text, "A set of members of this family.")];
+
+/// The text of a file, which is empty if that is a mistake.
+pub fn read_text(path: &Path, mistakes: &mut Mistakes) -> String {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
+    let (message, help) = match (read, String::from_utf8(bytes)) {
+        (Err(error), _) => {
+            (format!("cannot read this file: {error}"), "check the path; `defeater init` writes a new scenario")
+        }
+        (Ok(length), _) if length as u64 > MOST_BYTES => {
+            ("this file is larger than 64 MiB".into(), "it must be smaller")
+        }
+        (_, Ok(text)) if !text.contains('\0') => return text,
+        _ => ("this file is not UTF-8 text".into(), "scenarios and models are text files; save it as UTF-8"),
+    };
+    mistakes.add(Site::Nowhere, message, help);
+    String::new()
+}
+
 impl Scenario {
     /// Reads a scenario file. Whatever is wrong with it is reported by [`Scenario::build`].
     pub fn load(path: impl AsRef<Path>) -> Self {
-        let mut bytes = Vec::new();
-        let read = File::open(&path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
-        let (message, help) = match (read, String::from_utf8(bytes)) {
-            (Err(error), _) => {
-                (format!("cannot read this file: {error}"), "check the path; `defeater init` writes a new scenario")
-            }
-            (Ok(length), _) if length as u64 > MOST_BYTES => {
-                ("this file is larger than 64 MiB".into(), "a scenario must be smaller")
-            }
-            (_, Ok(text)) if !text.contains('\0') => return Self::parse(path, &text),
-            _ => ("this file is not UTF-8 text".into(), "a scenario is a TOML file; save it as UTF-8"),
-        };
-        let mut scenario = Self::parse(path, "");
-        scenario.mistakes.add(Site::Nowhere, message, help);
-        scenario
+        let (path, mut mistakes) = (path.as_ref(), Mistakes::default());
+        let text = read_text(path, &mut mistakes);
+        let scenario = Self::parse(path, &text);
+        if crate::is_model(path) && !text.is_empty() && !scenario.mistakes.is_empty() {
+            mistakes.add(Site::Nowhere, "this is not a scenario", "`defeater import` makes one of a model");
+        }
+        if mistakes.is_empty() { scenario } else { Self { mistakes, ..scenario } }
     }
 
     /// Reads a scenario from text. `path` names it in messages, and its accepted findings lie beside it.
@@ -82,21 +135,6 @@ impl<'a> Reader<'a> {
     }
 
     fn scenario(&mut self, root: Node<'a>, scenario: &mut Scenario) {
-        let keys = [
-            "version",
-            "name",
-            "about",
-            "params",
-            "messages",
-            "events",
-            "protocols",
-            "services",
-            "agents",
-            "properties",
-            "network",
-            "intruder",
-            "run",
-        ];
         let Some(
             [
                 version,
@@ -113,7 +151,7 @@ impl<'a> Reader<'a> {
                 intruder,
                 run,
             ],
-        ) = self.keys(root, keys)
+        ) = self.keys(root, &SCENARIO)
         else {
             return;
         };
@@ -149,8 +187,7 @@ impl<'a> Reader<'a> {
             .collect();
         scenario.intruder = intruder.and_then(|intruder| self.intruder(intruder));
         scenario.network = network.and_then(|network| self.network(network));
-        let [until, script, occurrences, placement] =
-            run.and_then(|run| self.keys(run, ["until", "script", "occurrences", "placement"])).unwrap_or_default();
+        let [until, script, occurrences, placement] = run.and_then(|run| self.keys(run, &RUN)).unwrap_or_default();
         scenario.occurrences = self.formula(occurrences);
         scenario.placement = self.list(placement).into_iter().map(|node| self.words(node)).collect();
         scenario.until = self.period(until);
@@ -159,9 +196,8 @@ impl<'a> Reader<'a> {
     }
 
     fn script_entry(&mut self, node: Node<'a>) -> Option<ScriptEntry> {
-        let [at, to, tell, send] = self.keys(node, ["at", "to", "tell", "send"])?;
-        let [at, to, _] = [("at", at), ("to", to), ("tell` or `send", tell.or(send))]
-            .map(|(key, value)| self.required(node, key, value));
+        let [at, to, tell, send] = self.keys(node, &SCRIPT_ENTRY)?;
+        self.required(node, "tell` or `send", tell.or(send));
         let tell =
             self.entries(tell).into_iter().filter_map(|(name, value)| Some((name, self.literal(value)?))).collect();
         let (at, to, send) = (self.period(at), self.word(to), self.word(send));
@@ -185,8 +221,8 @@ impl<'a> Reader<'a> {
     fn domain(&mut self, node: Node<'a>) -> Domain {
         const TYPES: &str = r#""bool", "text", a list of names, `{ min = 0, max = 9 }`, `{ agent = "family" }` or `{ set = "family" }`"#;
         let domain = match node.get_ref() {
-            DeValue::String(name) if name == "bool" => Some(Type::Bool.into()),
-            DeValue::String(name) if name == "text" => Some(Type::Text.into()),
+            DeValue::String(name) if name == "bool" => Some(capture::Type::Bool.into()),
+            DeValue::String(name) if name == "text" => Some(capture::Type::Text.into()),
             DeValue::String(_) => self.word(node).and_then(|name| {
                 let likely = nearest(&name.text, ["bool", "text"]).or(name.text.starts_with("bool").then_some("bool"));
                 let help = likely.map_or(format!("write {TYPES}"), |likely| format!("did you mean `{likely}`?"));
@@ -194,14 +230,14 @@ impl<'a> Reader<'a> {
                 None
             }),
             DeValue::Array(_) => {
-                Some(Type::Names(self.words(node).into_iter().map(|name| Text::from(name.text)).collect()).into())
+                Some(capture::Type::Names(self.words(node).into_iter().map(|name| name.text.into()).collect()).into())
             }
             DeValue::Table(table) if table.contains_key("agent") => self
-                .keys(node, ["agent"])
+                .keys(node, &ONE_AGENT)
                 .and_then(|[family]| self.word(family))
                 .map(|family| Domain(Values::Agent(family))),
             DeValue::Table(table) if table.contains_key("set") => self
-                .keys(node, ["set"])
+                .keys(node, &SOME_AGENTS)
                 .and_then(|[family]| self.word(family))
                 .map(|family| Domain(Values::Set(family))),
             DeValue::Table(_) => self.range(node),
@@ -211,9 +247,8 @@ impl<'a> Reader<'a> {
     }
 
     fn range(&mut self, node: Node<'a>) -> Option<Domain> {
-        let [min, max, step] = self.keys(node, ["min", "max", "step"])?;
-        let [min, max] = [("min", min), ("max", max)]
-            .map(|(key, end)| self.required(node, key, end).and_then(|end| self.formula(end)));
+        let [min, max, step] = self.keys(node, &RANGE)?;
+        let [min, max] = [min, max].map(|end| self.formula(end));
         let step = if step.is_some() { self.formula(step)? } else { 1.into() };
         Some(Domain::range(min?, max?, step))
     }

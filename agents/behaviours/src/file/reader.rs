@@ -6,6 +6,7 @@ use defeater_capture::{Decimal, Value};
 use toml::Spanned;
 use toml::de::DeValue;
 
+use super::shape::Key;
 use crate::declare::{Formula, Period, Span, Written};
 use crate::diagnostic::{Mistakes, Site, Word, nearest};
 use crate::expr::parse::NUMBERS;
@@ -53,19 +54,19 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
-    /// The values of a table's `keys`. Any other key is reported.
-    pub fn keys<const N: usize>(&mut self, node: Node<'a>, keys: [&str; N]) -> Option<[Option<Node<'a>>; N]> {
-        self.keys_in_two(node, keys, []).map(|(values, [])| values)
+    /// The values of a table's `keys`. Any other key is reported, and so is one that is required and missing.
+    pub fn keys<const N: usize>(&mut self, node: Node<'a>, keys: &[Key; N]) -> Option<Values<'a, N>> {
+        self.keys_in_two(node, keys, &[]).map(|(values, [])| values)
     }
 
     /// The same, for a table that has two lists of keys.
     pub fn keys_in_two<const N: usize, const M: usize>(
         &mut self,
         node: Node<'a>,
-        first: [&str; N],
-        second: [&str; M],
+        first: &[Key; N],
+        second: &[Key; M],
     ) -> Option<(Values<'a, N>, Values<'a, M>)> {
-        let (keys, mut values) = (|| first.into_iter().chain(second), ([None; N], [None; M]));
+        let (keys, mut values) = (|| first.iter().chain(second).map(|key| key.name), ([None; N], [None; M]));
         for (key, value) in self.entries(node) {
             let exact = keys().position(|known| known == key.text);
             if exact.is_none() {
@@ -81,7 +82,11 @@ impl<'a> Reader<'a> {
                 *slot = Some(value);
             }
         }
-        node.get_ref().is_table().then_some(values)
+        node.get_ref().as_table()?;
+        for (key, value) in first.iter().zip(values.0).filter(|(key, _)| key.is_required) {
+            self.required(node, key.name, value);
+        }
+        Some(values)
     }
 
     pub fn flag(&mut self, node: Option<Node>) -> bool {

@@ -2,12 +2,36 @@
 
 use toml::de::DeValue;
 
+use super::behaviour::{ASSUME, DO, NAME, ON, PRIORITY, WHEN};
 use super::reader::{Node, Reader, site};
+use super::shape::Shape::{self, *};
+use super::shape::{FIELDS, Key, key, required};
 use crate::declare::rules::{Expectation, OwnEvent, RowSource};
 use crate::declare::{Agent, Transition};
 use crate::diagnostic::Word;
 use crate::{Complex, Composition, Rows, Rules};
 
+pub const RULE: [Key; 7] =
+    [NAME, key("context", Text, "The group that it is tested with."), ON, WHEN, ASSUME, PRIORITY, DO];
+pub const TABLE: [Key; 2] = [
+    required("columns", FIELDS, "The type of each column."),
+    key("rows", ROWS, "Its first rows, or a CSV file of them."),
+];
+pub const ROWS: Shape = Either(&[Text, List(&Either(&[List(&Scalar), Named(&Scalar)]))]);
+pub const EVENT: Shape = Either(&[Table(&[&COMPLEX]), FIELDS]);
+const COMPLEX: [Key; 6] = [
+    key("all", List(&Text), "It comes about when each of these has, in any order."),
+    key("any", List(&Text), "It comes about when one of these does."),
+    key("sequence", List(&Text), "It comes about when these have, in this order."),
+    key("when", Scalar, "What their fields must meet."),
+    key("within", Text, "The time from its first part to its last."),
+    key("keep", Scalar, "How many occurrences of each part are remembered."),
+];
+pub const EXPECTATION: [Key; 3] = [
+    key("on", Text, "The event that it is about."),
+    key("when", Scalar, "What is so before the cycle."),
+    required("then", Scalar, "What must be so after it."),
+];
 const COMPOSITIONS: [(&str, Composition); 3] =
     [("all", Composition::All), ("any", Composition::Any), ("sequence", Composition::Sequence)];
 
@@ -15,8 +39,7 @@ impl<'a> Reader<'a> {
     pub fn rules(&mut self, node: Node<'a>) -> Rules {
         let listed = self.list(node);
         let rule = |node| {
-            let [name, context, on, when, assume, priority, actions] =
-                self.keys(node, ["name", "context", "on", "when", "assume", "priority", "do"])?;
+            let [name, context, on, when, assume, priority, actions] = self.keys(node, &RULE)?;
             let rule =
                 self.transition(node, [name, None, None, on, None, None, None, when, assume, priority, None, actions]);
             Some(Transition { context: self.word(context), ..rule })
@@ -29,8 +52,7 @@ impl<'a> Reader<'a> {
         agent.events =
             self.entries(events).into_iter().filter_map(|(name, node)| Some((name, self.own_event(node)?))).collect();
         for (name, node) in self.entries(tables) {
-            let Some([columns, rows]) = self.keys(node, ["columns", "rows"]) else { continue };
-            let columns = self.required(node, "columns", columns);
+            let Some([columns, rows]) = self.keys(node, &TABLE) else { continue };
             agent.declare_table(name, self.fields(columns), self.rows(rows));
         }
         for (name, node) in self.entries(starts) {
@@ -45,13 +67,12 @@ impl<'a> Reader<'a> {
 
     /// A field may be called `all` too, but then it stands with no list of events, or beside other fields.
     fn own_event(&mut self, node: Node<'a>) -> Option<OwnEvent> {
-        let keys = ["all", "any", "sequence", "when", "within", "keep"];
         if !node.get_ref().as_table().is_some_and(|table| {
-            keys[..3].iter().any(|key| table.get(*key).is_some_and(|parts| parts.get_ref().is_array()))
+            COMPOSITIONS.iter().any(|(key, _)| table.get(*key).is_some_and(|parts| parts.get_ref().is_array()))
         }) {
             return Some(OwnEvent::Primitive(self.fields(node)));
         }
-        let [lists @ .., when, within, keep] = self.keys(node, keys)?;
+        let [lists @ .., when, within, keep] = self.keys(node, &COMPLEX)?;
         let mut given =
             COMPOSITIONS.into_iter().zip(lists).filter_map(|((_, composition), parts)| Some((composition, parts?)));
         let (composition, parts) = given.next()?;
@@ -90,8 +111,7 @@ impl<'a> Reader<'a> {
     }
 
     fn expectation(&mut self, name: Word, node: Node<'a>) -> Option<Expectation> {
-        let [on, when, then] = self.keys(node, ["on", "when", "then"])?;
-        let then = self.required(node, "then", then);
+        let [on, when, then] = self.keys(node, &EXPECTATION)?;
         Some(Expectation { name, on: self.word(on), when: self.formula(when), then: self.formula(then)? })
     }
 }

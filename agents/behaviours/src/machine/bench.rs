@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use defeater_capture::{Activation, AgentId, BeliefId, DecisionId, DefaultId, EventKind, Message, Offer, Text, Value};
+use defeater_capture::{
+    Activation, AgentId, BeliefId, BeliefKind, DecisionId, DefaultId, EventKind, Message, Offer, Text, Value,
+};
 use defeater_runtime::{Behaviour, Effect, Output, Stimulus, Told};
 
 use super::{Agenda, Control, Life, Machine, MachineState, Rank};
@@ -119,15 +121,39 @@ impl<'a> Bench<'a> {
 
     /// Runs one whole cycle.
     pub fn infer(&self, setup: &Setup) -> Inference {
-        self.run(setup, None)
+        self.run(setup, None, |_, _| ())
+    }
+
+    /// The same, as the events of a run whose first step is given the setup.
+    pub fn events(&self, setup: &Setup) -> Vec<EventKind> {
+        let given = |(belief, value): (BeliefId, Value)| match self.machine.outline[belief].kind {
+            BeliefKind::Var => EventKind::Set(belief, value),
+            _ => EventKind::Told(belief, value),
+        };
+        let entered = EventKind::Entered(Activation { instance: 0, state: self.machine.bases[self.base].state });
+        let (mut events, mut givens) = (
+            Vec::new(),
+            std::iter::once(entered)
+                .chain(setup.values.iter().cloned().map(given))
+                .chain(setup.event.clone().map(EventKind::Raised)),
+        );
+        self.run(setup, None, |decision, output| {
+            events.extend(
+                [EventKind::Decided(decision.into())]
+                    .into_iter()
+                    .chain(&mut givens)
+                    .chain(output.events.iter().cloned()),
+            );
+        });
+        events
     }
 
     /// Fires just these rules, each in turn if it is then enabled.
     pub fn fire_in_turn(&self, setup: &Setup, ranks: &[Rank]) -> Inference {
-        self.run(setup, Some(ranks))
+        self.run(setup, Some(ranks), |_, _| ())
     }
 
-    fn run(&self, setup: &Setup, only: Option<&[Rank]>) -> Inference {
+    fn run(&self, setup: &Setup, only: Option<&[Rank]>, mut see: impl FnMut(DecisionId, &Output)) -> Inference {
         let (base, mut state) =
             (&self.machine.bases[self.base], self.fresh[setup.start as usize % self.fresh.len()].clone());
         let (mut inference, mut output) = (Inference::default(), Output::default());
@@ -136,6 +162,7 @@ impl<'a> Bench<'a> {
             output.clear();
             self.machine.step(self.me(), state, &Stimulus::silent(decision), &mut output);
             inference.note(&output);
+            see(decision, &output);
             inference.failure.is_none() && !inference.is_endless
         };
         let event = setup.event.clone().map(Arc::new);

@@ -1,6 +1,7 @@
 //! An agent's state as it is seen from outside: by a property, and by a search that must tell states apart.
 
 use defeater_capture::{AgentId, BeliefId, BeliefKind, Conversation, Message, Offer, StateId, Value};
+use defeater_runtime::Behaviour;
 use fixedbitset::FixedBitSet;
 
 use super::{Life, Machine, MachineState};
@@ -59,6 +60,28 @@ impl Machine {
             .iter()
             .flat_map(|region| [region.serving.map(|serving| serving.peer), region.farewell.map(|(_, peer)| peer)]);
         peers.flatten().chain(self.hearing.conversations.iter().copied())
+    }
+
+    /// Whether the members of its family may behave differently.
+    pub fn reads_self(&self) -> bool {
+        self.expressions().any(|part| *part == Expr::Read(Place::Me))
+    }
+
+    /// Whether the two were compiled to the same code, and so are sure to behave alike.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let gist = |it: &Self| {
+            let code = Vec::from_iter(it.defaults.iter().map(|code| (&code.when, &code.assume, &code.actions)));
+            let parts = (&it.nodes, &it.regions, &it.bases, &it.starts, &it.truth, it.restarts, &it.initial_beliefs);
+            format!("{:?}", (&it.outline, &it.kinds, &it.population, code, parts))
+        };
+        !self.has_closures && gist(self) == gist(other)
+    }
+
+    /// The state of an agent that has ended, and remembers nothing.
+    pub fn silenced(&self) -> MachineState {
+        let mut state = self.initial();
+        state.control.life = Life::Finished;
+        state
     }
 
     /// Whether it ever opens a conversation.

@@ -28,6 +28,11 @@ impl Family {
         ("contract_net", Self::ContractNet),
     ];
 
+    pub const NAMES: [&str; 5] = {
+        let [(a, _), (b, _), (c, _), (d, _), (e, _)] = Self::NAMED;
+        [a, b, c, d, e]
+    };
+
     /// Its kinds of message, the opening one first.
     fn kinds(self) -> &'static [&'static str] {
         match self {

@@ -33,6 +33,7 @@ pub use edge::{Duty, Edge, Trouble};
 pub use growth::Growth;
 pub use powers::{Power, Reach};
 pub use snapshot::Snapshot;
+pub use snapshot::common_divisor;
 pub use tape::{Tape, Trail};
 
 use crate::flow::Flows;

@@ -2,7 +2,7 @@
 
 use defeater_behaviours::expr::Expr;
 use defeater_behaviours::{CheckedProperty, Machine, Verb};
-use defeater_capture::{AgentId, Trigger};
+use defeater_capture::AgentId;
 use defeater_runtime::{DirectoryAction, System, nanoseconds};
 
 use super::Space;
@@ -87,10 +87,7 @@ impl Snapshot {
 pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'a CheckedProperty> + Clone) -> u64 {
     let named = properties.clone().flat_map(CheckedProperty::predicates).flat_map(Expr::instants);
     let instants = named.chain(system.script.iter().flatten().map(|(at, _)| nanoseconds(*at)));
-    let decisions = system.schema.outlines.iter().flat_map(|outline| &outline.decisions);
-    let timers = decisions.filter_map(|decision| {
-        if let Trigger::Timer(after) | Trigger::Expiry(after) = decision.trigger { Some(after) } else { None }
-    });
+    let timers = system.schema.outlines.iter().flat_map(|outline| outline.timers());
     let of_actions = system.behaviours.iter().flat_map(Machine::actions).filter_map(|action| match action.verb {
         Verb::Send(_, within_ns) | Verb::Reply(_, within_ns) => within_ns.map(u64::from),
         Verb::Directory(DirectoryAction::Register(lease), _) => lease.map(nanoseconds),
@@ -103,11 +100,12 @@ pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'
     strict.extend(
         timers.chain(system.network.links.iter().flat_map(|link| link.latency)).chain(withins).map(nanoseconds),
     );
-    fn divisor(one: u64, other: u64) -> u64 {
-        if other == 0 { one } else { divisor(other, one % other) }
-    }
-    let whole_ns = strict.into_iter().fold(0, divisor);
+    let whole_ns = strict.into_iter().fold(0, common_divisor);
     if whole_ns.is_multiple_of(parts) { (whole_ns / parts).max(1) } else { 1 }
+}
+
+pub fn common_divisor(one: u64, other: u64) -> u64 {
+    if other == 0 { one } else { common_divisor(other, one % other) }
 }
 
 /// Appends a number in groups of seven bits, lowest first.

@@ -53,7 +53,7 @@ impl<'a> Peers<'a> {
     /// The members of its own family that may behave differently.
     pub fn selves(&self) -> (Vec<AgentId>, bool) {
         let own = self.machine.outline.members;
-        if !self.machine.expressions().any(|part| *part == Expr::Read(Place::Me)) {
+        if !self.machine.reads_self() {
             return (vec![AgentId(own.first)], true);
         }
         self.representatives(&[own], &[])

@@ -20,8 +20,8 @@ use rustc_hash::FxHashSet;
 use crate::errand::Errand;
 use crate::workers::Workers;
 use crate::{DisruptionKind, Finding, Limits};
-pub use observing::{Observed, names};
-use observing::{Symptom, kind_of};
+use observing::Symptom;
+pub use observing::{Observed, kind_of, names};
 
 /// A larger system is tested only agent by agent.
 pub const MOST_AGENTS: usize = 10_000;
