@@ -77,7 +77,7 @@ impl DiffReport {
     /// Whether some agent can be told from its old self, an agent came or went, or a finding came that is not accepted.
     pub fn differs(&self) -> bool {
         self.difference.comparisons.iter().any(|it| it.parting.is_some())
-            || self.tests.iter().any(|test| test.program.schema().outlines.len() > self.difference.pairs.len())
+            || report::diff::has_other_agents(self)
             || self.findings_come().iter().any(|finding| !finding.accepted)
     }
 

@@ -1,7 +1,9 @@
 //! Measures what docs/speed.md reports. Run it on an idle machine with `JADE_JAR=jade.jar cargo bench`.
-//! After `--`, name the parts to run, if not all: `running`, `testing`, `rules`, `searching` or `nodes`.
+//! After `--`, name the parts to run, if not all: `running`, `testing`, `rules`, `searching`, `nodes` or `growth`.
 #![expect(clippy::disallowed_methods, reason = "a benchmark reads the wall clock")]
 
+mod actors;
+mod growth;
 mod jade;
 mod measure;
 mod nodes;
@@ -23,6 +25,7 @@ fn main() {
         ("rules", &rules::report),
         ("searching", &searching::report),
         ("nodes", &|| nodes::report(&jade)),
+        ("growth", &growth::report),
     ];
     parts
         .into_iter()

@@ -3,8 +3,8 @@
 use defeater::{Nodes, Runner, Scenario, Verdict};
 
 use crate::jade::{Jade, beside};
-use crate::measure;
 use crate::workloads::{self, Workload};
+use crate::{actors, measure};
 
 /// A rate, counting all from building the scenario to its verdict.
 pub fn rate(count: i64, scenario: &Scenario, nodes: Option<&Nodes>) -> f64 {
@@ -30,6 +30,7 @@ fn compare(title: &str, workload: &Workload, theirs: &[f64]) {
 pub fn report(jade: &Jade) {
     compare("messages, 1 pair", &workloads::pairs(1, 1_000_000), &jade.figures("pairs", 1, 20_000));
     compare("messages, 100 pairs", &workloads::pairs(100, 10_000), &jade.figures("pairs", 100, 1_000));
+    println!("the same with a bare ractor actor for each agent: {:.0}", actors::rate(100, 10_000));
     compare("messages, ring of 1,000", &workloads::ring(1000, 2_000), &jade.figures("ring", 1000, 30));
     compare("rounds of contract net, 50 bidders", &workloads::tender(50, 5_000), &jade.figures("tender", 50, 500));
     compare("FSM transitions", &workloads::cycle(10_000_000), &jade.figures("cycle", 1, 2_000_000));

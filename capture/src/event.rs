@@ -71,7 +71,7 @@ pub enum EventKind {
     Contradicted(BeliefId, Value, Value),
     /// An action set a var.
     Set(BeliefId, Value),
-    /// An action set one entry of a map.
+    /// An action set one entry of a map, or whether one agent is in a set.
     Put(BeliefId, AgentId, Value),
     /// An action dropped a fact, with the assumptions and contradictions that involve it.
     Forgot(BeliefId),

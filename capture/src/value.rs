@@ -67,6 +67,15 @@ impl Value {
         }
     }
 
+    /// Sets one entry of a map, or whether one agent is in a set.
+    pub fn put(&mut self, key: AgentId, entry: &Self) {
+        match self {
+            Self::Map(entries) => _ = Arc::make_mut(entries).insert(key, entry.clone()),
+            Self::Set(members) => Arc::make_mut(members).put(key, *entry == true.into()),
+            _ => {}
+        }
+    }
+
     /// Whether this is anything but [`Value::Unknown`].
     #[inline]
     pub fn is_known(&self) -> bool {

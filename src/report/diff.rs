@@ -42,8 +42,20 @@ fn agents(report: &DiffReport, version: usize) -> impl Iterator<Item = (usize, T
     })
 }
 
-fn roster(report: &DiffReport) -> Changes<Text> {
-    Changes::of(|version| agents(report, version).map(|(_, agent)| agent).collect())
+/// `rm × 3`, `spare, dormant`
+fn roster(report: &DiffReport) -> Changes<String> {
+    Changes::of(|version| {
+        let described = |(role, name): (usize, Text)| {
+            let outline = &report.tests[version].program.schema().outlines[role];
+            let copies = if outline.is_family { format!(" × {}", outline.members.count) } else { String::new() };
+            format!("{name}{copies}{}", if outline.dormant { ", dormant" } else { "" })
+        };
+        agents(report, version).map(described).collect()
+    })
+}
+
+pub fn has_other_agents(report: &DiffReport) -> bool {
+    roster(report).only.iter().any(|only| !only.is_empty())
 }
 
 fn findings(report: &DiffReport) -> Changes<Finding> {
@@ -97,16 +109,10 @@ fn paths(report: &DiffReport) -> Changes<(Text, Vec<Text>)> {
 
 fn post(schema: &Schema, post: &Post, preposition: &str) -> String {
     let fields = Vec::from_iter(post.fields.iter().map(|(name, value)| format!("{name} = {}", value.named(schema))));
-    let peer = if post.peer == AgentId::OUTSIDE {
-        String::new()
-    } else {
-        format!(" {preposition} {}", schema.agent_name(post.peer))
-    };
-    if fields.is_empty() {
-        format!("{}{peer}", post.kind)
-    } else {
-        format!("{}({}){peer}", post.kind, fields.join(", "))
-    }
+    let fields = if fields.is_empty() { String::new() } else { format!("({})", fields.join(", ")) };
+    let is_named = post.peer != AgentId::OUTSIDE || schema.agents() > 1;
+    let peer = is_named.then(|| format!("{preposition} {}", schema.agent_name(post.peer)));
+    peer.iter().chain(&post.terms).fold(format!("{}{fields}", post.kind), |text, more| format!("{text} {more}"))
 }
 
 pub fn stimulus(schema: &Schema, nudge: &Nudge) -> String {
@@ -134,7 +140,7 @@ fn doubt(doubt: &Doubt) -> String {
         Doubt::Limit => "the comparison stopped at its limit (see --max-compared)".into(),
         Doubt::Sampled(name) => format!("only some values of {name} were tried"),
         Doubt::Timing => "messages were tried only at some instants between its timers".into(),
-        Doubt::Conversations => "of several open conversations, only the first was spoken in".into(),
+        Doubt::Conversations => "messages were given only in the first conversation that each version expected".into(),
         Doubt::Backlog => "one version lets messages pile up or never pauses, and was followed only so far".into(),
         Doubt::Members => "only the first few members of the family were compared".into(),
     }
@@ -144,7 +150,7 @@ pub fn text(page: &mut Page, report: &DiffReport, all: bool) -> Result<(), Error
     let ([old, new], schema) =
         (report.tests.each_ref().map(|test| &test.program.schema().name), &report.difference.schema);
     page.styled(BOLD, format_args!("{old} → {new}"))?.line("")?;
-    changes(page, "agents", &roster(report), all, Text::to_string)?;
+    changes(page, "agents", &roster(report), all, String::clone)?;
     changes(page, "transitions", &transitions(report), all, |(agent, text)| format!("{agent}: {text}"))?;
     if paths(report).counts != [0; 2] {
         changes(page, "paths", &paths(report), all, |(agent, path)| format!("{agent}: {}", path.join(" → ")))?;

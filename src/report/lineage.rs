@@ -73,6 +73,7 @@ impl<'a> Lineage<'a> {
                 }
                 self.taken = Some(message.clone());
             }
+            EventKind::Put(var, key, entry) => self.values.entry((agent, *var)).or_default().put(*key, entry),
             EventKind::Applied(default) => self.follow(agent, *default),
             EventKind::Set(belief, value)
             | EventKind::Told(belief, value)

@@ -7,7 +7,7 @@ use anstyle::Style;
 use defeater_behaviours::{Program, statement};
 use defeater_capture::{
     AgentId, BeliefId, DecisionId, DecisionInfo, DefaultId, Event, EventKind, Label, Meddler, Meddling, Message,
-    Observation, Operation, Outline, Schema, StateId, Target, Trigger, Value,
+    Observation, Operation, Outline, Schema, StateId, Target, Trigger, Type, Value,
 };
 
 use super::page::{BOLD, FAINT, Page, WARNING, style_of};
@@ -296,6 +296,10 @@ fn phrase(schema: &Schema, event: &Event) -> Option<String> {
         EventKind::Assumed(id) => format!("assumes `{}`", assumption(outline(), *id)),
         EventKind::Chose(_) => "chose freely".into(),
         EventKind::Set(var, value) => format!("sets {} = {}", belief(var), value.named(schema)),
+        EventKind::Put(set, member, Value::Bool(joins)) if matches!(outline()[*set].ty, Type::Set(_)) => {
+            let [verb, preposition] = if *joins { ["adds", "to"] } else { ["takes", "from"] };
+            format!("{verb} {} {preposition} {}", schema.agent_name(*member), belief(set))
+        }
         EventKind::Put(map, key, value) => {
             format!("sets {}[{}] = {}", belief(map), schema.agent_name(*key), value.named(schema))
         }

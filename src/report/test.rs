@@ -91,13 +91,14 @@ fn summary(page: &mut Page, report: &TestReport) -> Result<(), Error> {
             "{runs} had the agents together. Undisrupted, they fire {fired} of the transitions{rest}."
         ))?;
     }
-    if campaign.injected_failures > 0 {
-        page.line(format_args!(
-            "{} stopped only the agent that got it; these are not findings.",
-            count(campaign.injected_failures, "injected failure")
-        ))?;
-    }
-    Ok(())
+    Ok(injected(report).map_or(Ok(()), |line| page.line(line))?)
+}
+
+pub fn injected(report: &TestReport) -> Option<String> {
+    let failures = report.campaign.injected_failures;
+    (failures > 0).then(|| {
+        format!("{} stopped only the agent that got it; these are not findings.", count(failures, "injected failure"))
+    })
 }
 
 /// What the runs of the agents together left out.

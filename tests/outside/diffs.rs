@@ -70,6 +70,41 @@ fn a_free_choice_differs_only_by_what_it_can_send() {
 }
 
 #[test]
+fn every_change_that_a_peer_could_notice_is_noticed() {
+    let scenario = r#"messages = { go = { n = { min = 0, max = 1 } }, x = { performative = "agree" } }
+services.cook = { stars = { min = 0, max = 5 } }
+agents.q = { copies = 2, one_shot.do = ["send go(n = 0) to p"] }
+[agents.p]
+inputs.g = "bool"
+[agents.p.fsm]
+initial = "s"
+idle = ["s", "t"]
+conversation = false
+transitions = [
+  { from = "s", to = "t", on = "go", match = "msg.n == 1" },
+  { from = "t", on = "go", when = "g", do = ["reply x by 1s", "stop q", "register cook(stars = 1)"] },
+]"#;
+    let scratch = Scratch::with(scenario);
+    for (old, new) in [
+        ("match =", "when ="),
+        ("reply x", "send x to q[0]"),
+        ("when = \"g", "assume = \"g"),
+        ("conversation = false", "conversation = true"),
+        ("copies = 2", "copies = 3"),
+        ("inputs.g", "dormant = true\ninputs.g"),
+        ("agree", "refuse"),
+        ("by 1s", "by 9s"),
+        ("stop q", "stop q[0]"),
+        ("stars = 1)", "stars = 2)"),
+    ] {
+        scratch.write("new.toml", scenario.replace(old, new));
+        assert_eq!(scratch.run("diff s.toml new.toml --max-runs 0").status, 1, "{new}");
+    }
+    scratch.write("new.toml", scenario.replace("when = \"g", "when = \"g or g"));
+    assert_ne!(scratch.run("diff s.toml new.toml --max-runs 0").status, 1);
+}
+
+#[test]
 fn what_could_not_be_tried_whole_is_undecided() {
     let echo = |n| format!("from = 's', on = 'ask', do = ['reply ask(n = {n})']");
     assert_eq!(diff("", [&[&echo("msg.n")], &[&echo("max(msg.n, 0)")]]), (3, Value::Null));

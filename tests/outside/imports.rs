@@ -33,7 +33,7 @@ fn the_names_in_a_mealy_machine_survive_whatever_they_hold() {
         0 [label="wait <1>"]; 1 [label="it's \"on\""]
         0 -> 1 [label="SYN+ACK(V,V,0) / it's \"a/b\" ]]> \\ ␛[31m"]
         1 -> 1 [label="a.b/\nundelivered/é"]
-        1 -> 0 [label=<x | y &amp; z<br />failed>]
+        1 -> 0 [label=<x | y &amp; &#122;<BR/>failed>]
         __start0 -> 0 }"#;
     let model = model.replace('␛', "\u{1b}");
     for saved in [model.clone(), format!("\u{feff}{}", model.replace('\n', "\r\n"))] {
@@ -58,7 +58,7 @@ fn guards_and_actions_mean_what_they_do_in_javascript() {
         ("n = 1 + -n % 2", "!n"),
         ("n = 10 - (n - 1) - 2", "n % 2 == 0 && n > 1 == true && n < 3"),
         ("flag = !(n > 9) && !false", "flag && (n || false) && text !== \"\""),
-        ("n = n * 0.5; global.other = n", "global.other == 3.5"),
+        ("n = n * 2 + 0.5; global.other = n", "global.other == 14.5"),
         ("text = \"it's\"", "text == \"it's\";"),
     ];
     for (actions, guard) in cases {
@@ -103,6 +103,8 @@ fn what_cannot_be_carried_over_is_refused_with_its_place() {
         (edge("actions", json!(["if (n) n = 1"])), "if (n)", "not a plain variable"),
         (edge("actions", json!(["n = 'a'"])), "n = 'a'", "different kinds of value"),
         (edge("actions", json!(["n = n || 3"])), "n || 3", "give a value here"),
+        (edge("actions", json!(["n = 010"])), "010", "may be octal"),
+        (edge("guard", "0.1 * 0.1 > 0".into()), "0.1", "two decimals"),
         (edge("targetVertexId", "c".into()), "\"c\"", "has no vertex `c`"),
         ("{\n \"models\": [\n 7 ] }".into(), "7", "not GraphWalker's JSON"),
         ("digraph {\n__start0 -> a\na -> b [label=moore]\n}".into(), "moore", "not an input and an output"),

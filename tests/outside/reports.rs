@@ -106,6 +106,7 @@ fn the_schema_takes_every_scenario_that_is_shipped_or_in_the_manual_and_sees_sli
         "agents.a.inputs.x = 'boolean'",
         "agents.a.parallel.b.ticker.do = []",
         "run.until = 5",
+        "agents.a.fsm = { initial = 's', transitions = [{}] }",
     ] {
         assert!(check(slip).is_err(), "{slip}");
     }

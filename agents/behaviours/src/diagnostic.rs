@@ -247,11 +247,11 @@ pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) ->
     }
 }
 
-/// `text` with nothing in it that a terminal would act on. Each character stays one character.
+/// `text` with nothing in it that a terminal would act on, or XML refuse. Each character stays one character.
 pub fn printable(text: &str) -> String {
     let harmless = |letter: char| match letter {
         '\t' | '\n' | '\r' => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER,
         _ if letter.is_control() => char::REPLACEMENT_CHARACTER,
         _ => letter,
     };

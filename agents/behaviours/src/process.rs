@@ -77,10 +77,8 @@ impl<'a> Process<'a> {
                 }
             }
             EventKind::Defeated(default) => _ = self.justified.insert(*default, true),
-            EventKind::Put(map, key, value) => {
-                if let Some([Value::Map(entries)]) = self.knowledge.get_mut(map).map(Vec::as_mut_slice) {
-                    std::sync::Arc::make_mut(entries).insert(*key, value.clone());
-                }
+            EventKind::Put(var, key, entry) => {
+                self.knowledge.get_mut(var).into_iter().flatten().for_each(|it| it.put(*key, entry))
             }
             EventKind::Entered(entered) => _ = self.consequents.insert(entered.state),
             EventKind::Recovered => self.failed = false,

@@ -7,7 +7,7 @@ use super::{Check, Standing, Summary};
 
 /// What is accepted is skipped, and what is undecided is an error, so that neither looks like a pass.
 pub fn xml(summary: &Summary) -> String {
-    let class = text(&format!("{}.{}", summary.name, summary.verb));
+    let class = printable(&format!("{}.{}", summary.name, summary.verb));
     let case = |check: &Check| {
         let mut status = match check.standing {
             Standing::Passed => TestCaseStatus::success(),
@@ -16,18 +16,13 @@ pub fn xml(summary: &Summary) -> String {
             Standing::Undecided => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
         let details = check.details.iter().map(|(label, detail)| format!("{label}: {detail}"));
-        let lines = check.timeline.iter().map(ToString::to_string).chain(details).map(|line| text(&line));
-        status.set_message(text(&check.title)).set_description(Vec::from_iter(lines).join("\n"));
-        let mut case = TestCase::new(text(&check.name), status);
+        let lines = check.timeline.iter().map(ToString::to_string).chain(details).map(|line| printable(&line));
+        status.set_message(printable(&check.title)).set_description(Vec::from_iter(lines).join("\n"));
+        let mut case = TestCase::new(printable(&check.name), status);
         case.set_classname(&class);
         case
     };
     let (mut suite, mut report) = (TestSuite::new(&class), Report::new("defeater"));
     suite.add_test_cases(summary.checks.iter().map(case));
     report.add_test_suite(suite).to_string().expect("writing to memory does not fail")
-}
-
-/// XML has no place for the last two characters of a plane.
-fn text(text: &str) -> String {
-    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -229,7 +229,7 @@ impl Camera<'_> {
         let marks = step.events.iter().filter(is_mark).map(|event| {
             (if matches!(event.kind, EventKind::Observed(_)) { "seen" } else { "operation" }, sentence(schema, event))
         });
-        let marks = marks.chain(disruption.map(|how| ("operation", format!("disrupted: {how}"))));
+        let marks = marks.chain(disruption.map(|how| ("operation", format!("the test agent: {how}"))));
         let is_rule = |&rule: &DefaultId| {
             let bases = self.program.map_or(&[][..], |program| &program.system.behaviour(step.agent).bases);
             bases.iter().any(|base| schema.outline(step.agent)[rule].from.contains(&base.state))

@@ -2,7 +2,7 @@
 
 use defeater_behaviours::Program;
 use defeater_capture::{Event, Verdict};
-use defeater_rules::Case;
+use indexmap::{IndexMap, IndexSet};
 
 use super::reel::{Reel, Run};
 use super::{Check, Dossier, Standing, Summary};
@@ -16,7 +16,7 @@ const MOST_CASES: usize = 20_000;
 
 impl Dossier for RulesReport {
     fn summary(&self) -> Summary {
-        let (mut summary, mut runs) = (Summary::of("rules", &self.program, self), 1..);
+        let (mut summary, mut runs) = (Summary::of("rules", &self.program, self), IndexSet::new());
         summary.count(self.cases(), "cases");
         summary.count(self.faults().len(), "faults");
         for (base, examined) in self.bases() {
@@ -27,7 +27,7 @@ impl Dossier for RulesReport {
                 let check = Check::new(format_args!("{name}/{problem}"), title, Standing::of_finding(fault.accepted));
                 summary.checks.push(Check {
                     details: fault_details(&self.program, words, &base, case, found).into(),
-                    run: runs.next(),
+                    run: Some(runs.insert_full(std::ptr::from_ref(*case)).0 + 1),
                     ..check
                 });
             }
@@ -51,22 +51,23 @@ impl Dossier for RulesReport {
     /// The cases of the faults come first, in their order.
     fn exhibits(&self) -> (Reel, Option<&Program>) {
         let (program, mut reel, bases) = (&self.program, Reel::new("these cases"), Vec::from_iter(self.bases()));
-        let mut cases = Vec::<(_, &Case, bool)>::new();
+        let mut cases = IndexMap::new();
         for (base, examined) in &bases {
             let role = program.schema().outline_of(base.bench.me());
             for (_, case, (rule, _)) in self.faults_in(base, examined) {
                 reel.culprits.insert((role, *rule), Verdict::Disrupted);
-                cases.push((base, case, true));
+                cases.insert(std::ptr::from_ref(case), (base, case, true));
             }
             reel.fired.extend(examined.trial.all_cases().flat_map(|case| &case.fired).map(|&rule| (role, rule)));
         }
-        let shown = rustc_hash::FxHashSet::from_iter(cases.iter().map(|(_, case, _)| std::ptr::from_ref(*case)));
-        let others =
-            bases.iter().flat_map(|(base, examined)| examined.trial.all_cases().map(move |case| (base, case, false)));
-        cases.extend(others.filter(|(_, case, _)| !shown.contains(&std::ptr::from_ref(*case))).take(MOST_CASES));
-        for (id, (base, case, is_needed)) in (1..).zip(cases) {
+        for (base, case) in
+            bases.iter().flat_map(|(base, it)| it.trial.all_cases().map(move |case| (base, case))).take(MOST_CASES)
+        {
+            cases.entry(std::ptr::from_ref(case)).or_insert((base, case, false));
+        }
+        for (id, (base, case, is_needed)) in (1..).zip(cases.into_values()) {
             let title = format!(
-                "{}: {}",
+                "drawn for {}: {}",
                 base.info(case.rule).name,
                 Words::new(program, base).setup(&case.setup, &case.seeded)
             );

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::reel::{Reel, Run};
 use super::{Check, Dossier, Standing, Summary};
 use crate::report::replay::Replay;
-use crate::report::test::{Advice, notes, others, story_of, subject};
+use crate::report::test::{Advice, injected, notes, others, story_of, subject};
 use crate::report::{self, Page, warnings, words};
 use crate::{Finding, TestReport};
 
@@ -60,7 +60,12 @@ impl Dossier for TestReport {
         let limit = || Check::new("limit", "a limit was reached, so there may be more findings", Standing::Undecided);
         summary.checks.extend(self.stopped_at_a_limit().then(limit));
         let unreached = warnings::unreached(program, plan).into_iter().map(|(_, warning)| warning);
-        summary.notes = unreached.chain(warnings::notes(program, plan)).chain(notes(self)).collect();
+        summary.notes = injected(self)
+            .into_iter()
+            .chain(unreached)
+            .chain(warnings::notes(program, plan))
+            .chain(notes(self))
+            .collect();
         summary
     }
 

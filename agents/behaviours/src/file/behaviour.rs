@@ -30,7 +30,7 @@ const FSM: [Key; 9] = [
     key("states", Words, "Every state. Without this, naming a state declares it."),
     key("final", Words, "The states that end it."),
     key("idle", Words, "The states in which it may rest."),
-    key("transitions", List(&Table(&[&TRANSITION])), "Its transitions."),
+    key("transitions", List(&Table(&[&TRANSITION_FROM_A_STATE])), "Its transitions."),
     key("inside", Named(&Shape::Behaviour), "A behaviour that runs inside a state."),
     key("vars", VARS, "Vars of its own, which begin afresh whenever it does."),
     key("conversation", Flag, "Whether it opens a conversation whenever it starts."),
@@ -59,6 +59,11 @@ pub const TRANSITION: [Key; 12] = [
     key("choice", Flag, "Whether a tie with others like it is a free choice."),
     DO,
 ];
+const TRANSITION_FROM_A_STATE: [Key; 12] = {
+    let mut keys = TRANSITION;
+    keys[1].is_required = true;
+    keys
+};
 const TICKER: [Key; 8] = shorthand(required("every", Text, "The interval, such as \"1s\"."));
 const WAKER: [Key; 8] = shorthand(Key { is_required: true, ..AFTER });
 

@@ -90,9 +90,20 @@ pub fn read(text: &str, mistakes: &mut Mistakes) -> Option<Model> {
     let machine = |models: Vec<&Element>| {
         let name =
             names.fresh(&identifier(if let [only] = models[..] { only.name().unwrap_or("model") } else { "model" }));
-        let mut walker =
-            Walker { text, mistakes, scopes: Scopes::default(), machine: Automaton { name, ..Automaton::default() } };
+        let mut walker = Walker {
+            text,
+            mistakes,
+            scopes: Scopes::default(),
+            unset: Vec::new(),
+            machine: Automaton { name, ..Automaton::default() },
+        };
         walker.translate(&models);
+        if walker.mistakes.is_empty() {
+            walker
+                .unset
+                .drain(..)
+                .for_each(|(site, message)| walker.mistakes.add(site, message, "set it in the model's own `actions`"));
+        }
         for (_, name) in walker.scopes.vars.keys().filter(|(model, _)| model.is_none()) {
             if !globals.insert(name.clone()) {
                 let message =
@@ -103,7 +114,33 @@ pub fn read(text: &str, mistakes: &mut Mistakes) -> Option<Model> {
         walker.machine
     };
     let about = file.name.unwrap_or_else(|| "A GraphWalker model: each edge is a message.".into());
-    Some(Model { about, machines: joined(&file.models).into_iter().map(machine).collect() })
+    let mut machines: Vec<Automaton> = joined(&file.models).into_iter().map(machine).collect();
+    let remarks = unknown_keys(text)
+        .into_iter()
+        .map(|key| format!("GraphWalker has no key `{key}`, so what it holds does nothing."));
+    machines.first_mut()?.remarks.extend(remarks);
+    Some(Model { about, machines })
+}
+
+/// Those of the vertices and the edges, where one is likely to be a slip.
+fn unknown_keys(text: &str) -> IndexSet<String> {
+    const KNOWN: [&str; 11] = [
+        "id",
+        "name",
+        "guard",
+        "actions",
+        "sharedState",
+        "sourceVertexId",
+        "targetVertexId",
+        "requirements",
+        "weight",
+        "dependency",
+        "properties",
+    ];
+    let file: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
+    let lists = file["models"].as_array().into_iter().flatten().flat_map(|model| [&model["vertices"], &model["edges"]]);
+    let elements = lists.filter_map(|list| list.as_array()).flatten().filter_map(|element| element.as_object());
+    elements.flat_map(|element| element.keys()).filter(|key| !KNOWN.contains(&key.as_str())).cloned().collect()
 }
 
 /// The groups of models between which a walk can pass.
@@ -154,6 +191,8 @@ struct Walker<'a> {
     mistakes: &'a mut Mistakes,
     scopes: Scopes,
     machine: Automaton,
+    /// The scripts that read what nothing sets, which may only be because what sets it was refused.
+    unset: Vec<(Site, String)>,
 }
 
 /// For the id of each vertex of one model, its state and the actions on entering it.
@@ -173,7 +212,11 @@ impl Walker<'_> {
     }
 
     fn refuse(&mut self, what: &str, script: &Word, why: &str) {
-        self.mistakes.add(script.site, format!("this {what} cannot be carried over: {why}"), SCRIPTS);
+        let message = format!("this {what} cannot be carried over: {why}");
+        match why.starts_with(script::UNSET) {
+            true => self.unset.push((script.site, message)),
+            false => self.mistakes.add(script.site, message, SCRIPTS),
+        }
     }
 
     fn assignments(&mut self, script: &Word) -> Vec<(String, Term)> {

@@ -65,10 +65,9 @@ fn symbols(edge: &Edge, mistakes: &mut Mistakes) -> Vec<(String, Option<String>)
     };
     // As in `<a | b<br />out>`.
     let of_html = |text: &str| {
-        let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
-        let symbol =
-            |text: &str| symbol(&entities.iter().fold(text.to_owned(), |it, (code, sign)| it.replace(code, sign)));
-        let (inputs, output) = text.split_once("<br />").or_else(|| text.split_once("<br/>"))?;
+        let symbol = |text: &str| symbol(&without_entities(text));
+        let start = text.to_ascii_lowercase().find("<br")?;
+        let (inputs, (_, output)) = (&text[..start], text[start..].split_once('>')?);
         let is_plain = !inputs.contains('<') && !output.contains('<');
         inputs.split('|').map(|input| Some((symbol(input).filter(|_| is_plain)?, symbol(output)))).collect()
     };
@@ -83,4 +82,20 @@ fn symbols(edge: &Edge, mistakes: &mut Mistakes) -> Vec<(String, Option<String>)
     };
     mistakes.add(Site::span(span.clone()), problem, LABELS);
     Vec::new()
+}
+
+fn without_entities(html: &str) -> String {
+    let decoded = |piece: &str| {
+        let (code, rest) = piece.split_once(';')?;
+        let named = [("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\''), ("amp", '&')]
+            .into_iter()
+            .find(|(name, _)| *name == code);
+        let number = code
+            .strip_prefix("#x")
+            .map_or_else(|| code.strip_prefix('#')?.parse().ok(), |it| u32::from_str_radix(it, 16).ok());
+        Some(format!("{}{rest}", named.map(|(_, letter)| letter).or(number.and_then(char::from_u32))?))
+    };
+    let mut pieces = html.split('&');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| text + &decoded(piece).unwrap_or_else(|| format!("&{piece}")))
 }

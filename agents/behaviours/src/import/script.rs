@@ -5,6 +5,8 @@ use defeater_capture::{Decimal, Value};
 use super::model::literal;
 use crate::expr::token::number;
 
+/// How the reason begins when a variable is read and never set.
+pub const UNSET: &str = "no action of the model gives";
 const MOST_NESTING: usize = 50;
 /// Longer signs come first.
 const SIGNS: [&str; 27] = [
@@ -153,6 +155,9 @@ impl Term {
             }
             (_, Sort::Bool | Sort::Text) => return Err(format!("`{sign}` is carried over only for numbers")),
             ("/", _) => return Err("`/` rounds differently in a scenario".into()),
+            ("*", _) if [self.sort, right.sort] == [Some(Sort::Decimal); 2] => {
+                return Err("a product of two decimals rounds differently in a scenario".into());
+            }
             ("%", Sort::Decimal) => return Err("`%` is carried over only for whole numbers".into()),
             // A remainder has the sign of the dividend there, and of the divisor here.
             ("%", _) => {
@@ -262,6 +267,7 @@ impl<'a> Parser<'a> {
         let word = self.word()?;
         match (word.parse::<bool>(), number(word).filter(|_| !word.starts_with(char::is_alphabetic))) {
             (Ok(truth), _) => Ok(Term::constant(truth.into(), Sort::Bool)),
+            _ if matches!(word.as_bytes(), [b'0', b'0'..=b'9', ..]) => Err(format!("`{word}` may be octal")),
             (_, Some(whole @ Value::Whole(_))) => Ok(Term::constant(whole, Sort::Whole)),
             (_, Some(decimal)) => Ok(Term { text: word.into(), ..Term::constant(decimal, Sort::Decimal) }),
             _ => self.var(word),
@@ -270,10 +276,6 @@ impl<'a> Parser<'a> {
 
     fn var(&mut self, name: &str) -> Translated {
         let (ours, sort) = self.vars.read(name);
-        Ok(Term::new(
-            ours,
-            sort.ok_or_else(|| format!("no action of the model gives `{name}` a value"))?,
-            Binding::Atom,
-        ))
+        Ok(Term::new(ours, sort.ok_or_else(|| format!("{UNSET} `{name}` a value"))?, Binding::Atom))
     }
 }

@@ -207,6 +207,10 @@ impl Inference {
                 EventKind::Set(var, value) => {
                     self.path.last_mut().into_iter().for_each(|(_, set)| set.push((*var, value.clone())))
                 }
+                EventKind::Put(var, key, entry) => {
+                    let change = Value::Map(Arc::new([(*key, entry.clone())].into()));
+                    self.path.last_mut().into_iter().for_each(|(_, set)| set.push((*var, change.clone())))
+                }
                 EventKind::Conflicted(fired, rival) => self.conflicts.push((*fired, *rival)),
                 EventKind::Failed(_, reason) => self.failure = Some(reason.clone()),
                 _ => {}

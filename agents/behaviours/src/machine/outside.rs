@@ -70,9 +70,11 @@ impl Machine {
     /// Whether the two were compiled to the same code, and so are sure to behave alike.
     pub fn is_like(&self, other: &Self) -> bool {
         let gist = |it: &Self| {
-            let code = Vec::from_iter(it.defaults.iter().map(|code| (&code.when, &code.assume, &code.actions)));
+            let code = Vec::from_iter(
+                it.defaults.iter().map(|code| (&code.when, &code.matching, &code.assume, &code.actions)),
+            );
             let parts = (&it.nodes, &it.regions, &it.bases, &it.starts, &it.truth, it.restarts, &it.initial_beliefs);
-            format!("{:?}", (&it.outline, &it.kinds, &it.population, code, parts))
+            format!("{:?}", (&it.outline, &it.kinds, &it.population, code, parts, &it.decisions))
         };
         !self.has_closures && gist(self) == gist(other)
     }

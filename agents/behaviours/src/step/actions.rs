@@ -7,7 +7,7 @@ use defeater_runtime::{DirectoryRequest, Effect, Launch};
 use smallvec::SmallVec;
 
 use super::Step;
-use crate::expr::{Expr, Fault};
+use crate::expr::{Collection, Expr, Fault, Operator, Place};
 use crate::{Action, Verb};
 
 /// What it takes to undo a change to a belief.
@@ -83,8 +83,10 @@ impl Step<'_> {
             Verb::Assign(var) => {
                 let info = &self.machine.outline[*var];
                 let value = self.admitted(&operands[0], &info.ty, || info.name.to_string())?;
-                if info.kind == BeliefKind::Var {
-                    self.emit(|| EventKind::Set(*var, value.clone()));
+                match (info.kind, &value) {
+                    (BeliefKind::Var, Value::Set(_)) => self.emit_set(*var, &operands[0], &value),
+                    (BeliefKind::Var, _) => self.emit(|| EventKind::Set(*var, value.clone())),
+                    _ => {}
                 }
                 keep(self.replace(*var, &value));
             }
@@ -189,6 +191,22 @@ impl Step<'_> {
             Verb::Assign(_) | Verb::Reply(..) | Verb::Send(..) => unreachable!("these are done in line"),
         }
         Ok(())
+    }
+
+    /// A set that gains or loses one member is not captured whole, or a trace would grow as the square of a family.
+    fn emit_set(&mut self, var: BeliefId, formula: &Expr, value: &Value) {
+        let change = match formula {
+            Expr::Apply(Operator::Collection(how @ (Collection::Join | Collection::Remove)), parts)
+                if parts[0] == Expr::Read(Place::Belief(var)) =>
+            {
+                self.eval(&parts[1]).ok().map(|member| (member, *how == Collection::Join))
+            }
+            _ => None,
+        };
+        self.emit(|| match change {
+            Some((Value::Agent(member), joins)) => EventKind::Put(var, member, joins.into()),
+            _ => EventKind::Set(var, value.clone()),
+        });
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use defeater_behaviours::Verb;
 use defeater_behaviours::classes::stretches;
 use defeater_behaviours::expr::{Expr, Place};
 use defeater_capture::{AgentId, Members, Text, Type, Value};
@@ -27,7 +28,7 @@ pub struct Alphabet {
 }
 
 impl Alphabet {
-    /// For a field of this `kind` of message or, without one, for a fact or an input.
+    /// For a field of this `kind` of message or, without one, for a fact or an input, which may also be left unknown.
     pub fn values(&mut self, sides: &[Side; 2], kind: Option<&Text>, name: &Text) -> Rc<[Value]> {
         let work_out = || {
             let place = |side: &Side| match kind.map(|kind| side.kind(kind)) {
@@ -47,7 +48,7 @@ impl Alphabet {
             }
             let label = kind.map_or(name.clone(), |kind| format!("{kind}.{name}").into());
             self.doubts.extend((!is_exact).then_some(Doubt::Sampled(label)));
-            values.into_iter().collect()
+            values.into_iter().chain(kind.is_none().then_some(Value::Unknown)).collect()
         };
         self.values.entry((kind.cloned(), name.clone())).or_insert_with(work_out).clone()
     }
@@ -65,10 +66,11 @@ impl Alphabet {
         let is_read = sides.iter().any(|side| side.machine.expressions().any(|it| *it == Expr::Read(Place::Sender)));
         self.doubts.extend((is_read && peers.len() > MOST_SENDERS).then(|| Doubt::Sampled("sender".into())));
         peers.extend(peers.is_empty().then_some(AgentId::OUTSIDE));
-        peers.truncate(if is_read { MOST_SENDERS } else { 1 });
+        // Of two senders, one is not the agent that a version names in place of replying.
+        let replies = sides.iter().flat_map(|side| side.machine.actions()).any(|it| matches!(it.verb, Verb::Reply(..)));
+        peers.truncate(if is_read { MOST_SENDERS } else { 1 + usize::from(replies) });
 
-        let mut posts =
-            Vec::from_iter(peers.into_iter().map(|peer| Post { kind: kind.clone(), peer, fields: Vec::new() }));
+        let mut posts = Vec::from_iter(peers.into_iter().map(|peer| Post::new(kind.clone(), peer, Vec::new())));
         let mut fields =
             IndexSet::<_>::from_iter(hearers().flat_map(|(side, kind)| &side.schema[kind].fields).map(|it| &it.name));
         fields.sort();

@@ -69,7 +69,7 @@ pub enum Doubt {
     Sampled(Text),
     /// Messages were tried only at some of the instants between two timers.
     Timing,
-    /// Several conversations can be open at once, and only the first was spoken in.
+    /// Messages were given only in the first conversation that each version expected.
     Conversations,
     /// Messages pile up in one version, or it goes on without pause.
     Backlog,
@@ -123,6 +123,7 @@ impl Difference {
                 parting = parting.into_iter().chain(search.run()).min_by_key(|parting| parting.nudges.len());
                 doubts.extend(search.doubts().chain((members > MOST_MEMBERS).then_some(Doubt::Members)));
             }
+            doubts.extend((machines[0].converses() != machines[1].converses()).then_some(Doubt::Conversations));
             let agent = machines[1].outline.name.clone();
             Comparison { agent, is_by_states, parting, doubts: doubts.into_iter().collect() }
         };
@@ -270,7 +271,13 @@ impl<'a> Search<'a> {
             return Some([only_old.or(any(old)), only_new.or(any(new))].map(Option::unwrap_or_default));
         }
         let mut facts = self.pairs.get_index(at).expect("it has been found").0.facts.clone();
-        facts.extend(nudge.told.iter().filter(|(name, _)| self.sides.iter().any(|side| side.is_fact(name))).cloned());
+        facts.extend(
+            nudge
+                .told
+                .iter()
+                .filter(|(name, value)| value.is_known() && self.sides.iter().any(|side| side.is_fact(name)))
+                .cloned(),
+        );
         facts.sort();
         for (signs, locals) in old {
             let pair = Pair { locals: [locals, new[&signs].clone()], facts: facts.clone() };

@@ -1,6 +1,9 @@
 //! One numbering for the agents of two versions, and messages that are known by their names.
 
-use defeater_capture::{AgentId, Members, Message, Outline, Schema, Text, Value};
+use std::time::Duration;
+
+use defeater_capture::{AgentId, KindInfo, Members, Message, Outline, Schema, Text, Value};
+use defeater_runtime::DirectoryRequest;
 use rustc_hash::FxHashMap;
 
 /// Some values, each with its name.
@@ -15,6 +18,15 @@ pub struct Post {
     pub peer: AgentId,
     /// Its fields, in the order of their names.
     pub fields: Values,
+    /// Its performative, unless that goes without saying; its reply-by time; and whether it is in a conversation.
+    pub terms: Vec<String>,
+}
+
+impl Post {
+    pub(super) fn new(kind: Text, peer: AgentId, mut fields: Values) -> Self {
+        fields.sort();
+        Self { kind, peer, fields, terms: Vec::new() }
+    }
 }
 
 pub struct Naming {
@@ -72,10 +84,24 @@ impl Numbers {
 
     /// A message that this version sends.
     pub fn post(&self, schema: &Schema, message: &Message) -> Post {
-        let Message { kind, to, fields, .. } = message.renamed(&|agent| self.common(agent));
-        let mut fields = Vec::from_iter(schema[kind].fields.iter().map(|field| field.name.clone()).zip(fields));
-        fields.sort();
-        Post { kind: schema[kind].name.clone(), peer: to, fields }
+        let Message { kind, to, fields, conversation, reply_within_ns, .. } =
+            message.renamed(&|agent| self.common(agent));
+        let KindInfo { name, performative, fields: infos } = &schema[kind];
+        let terms = [
+            (performative != "inform" && performative != name).then(|| format!("as {performative}")),
+            reply_within_ns.map(|ns| format!("by {:?}", Duration::from_nanos(ns.get()))),
+            conversation.map(|_| "in a conversation".into()),
+        ];
+        let fields = infos.iter().map(|field| field.name.clone()).zip(fields).collect();
+        Post { terms: terms.into_iter().flatten().collect(), ..Post::new(name.clone(), to, fields) }
+    }
+
+    /// What this version asks of the directory.
+    pub fn request(&self, schema: &Schema, request: &DirectoryRequest) -> Post {
+        let kind = format!("{:?} {}", request.action, schema.service_name(request.service)).to_lowercase();
+        let property =
+            |(at, value): (usize, &Value)| ((at + 1).to_string().into(), value.renamed(&|agent| self.common(agent)));
+        Post::new(kind.into(), AgentId::DIRECTORY, request.properties.iter().enumerate().map(property).collect())
     }
 }
 

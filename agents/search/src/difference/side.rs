@@ -231,7 +231,7 @@ impl<'a> Side<'a> {
             let info = &machine.outline[belief];
             before.read.extend((info.kind == BeliefKind::Input).then_some(belief));
             let value = self.own(value_of(known, &info.name).ok_or_else(|| info.name.clone())?);
-            stimulus.told.extend(info.ty.admit(value).ok().map(|value| (belief, value)));
+            stimulus.told.extend(info.ty.admit(value).ok().filter(Value::is_known).map(|value| (belief, value)));
         }
         letter.map(|at| before.local.mailbox.remove(at));
         before.local.timers.retain(|(_, timer)| *timer != stimulus.offer);
@@ -247,6 +247,7 @@ impl<'a> Side<'a> {
     }
 
     fn heed(&self, Draft { local, signs, .. }: &mut Draft, output: Output) {
+        let order = |what: &str, agent| Sign::Sent(Post::new(what.into(), self.numbers.common(agent), Vec::new()));
         for effect in output.effects {
             match effect {
                 Effect::Send(message) if message.to == self.me => {
@@ -254,6 +255,9 @@ impl<'a> Side<'a> {
                 }
                 Effect::Send(message) => signs.push(Sign::Sent(self.numbers.post(self.schema, &message))),
                 Effect::Forward(message) => signs.push(Sign::Sent(self.numbers.post(self.schema, &message))),
+                Effect::Directory(request) => signs.push(Sign::Sent(self.numbers.request(self.schema, &request))),
+                Effect::Start(agent) => signs.push(order("start", agent)),
+                Effect::Stop(agent) => signs.push(order("stop", agent)),
                 Effect::StartTimer(timer, after) => {
                     local.timers.retain(|(_, running)| *running != timer);
                     local.timers.push((nanoseconds(after), timer));
@@ -284,6 +288,7 @@ fn outgoing(machine: &Machine) -> FxHashSet<Place> {
             let is_outgoing = match action.verb {
                 Verb::Assign(var) | Verb::Put(var) => places.contains(&Place::Belief(var)),
                 Verb::Send(..) | Verb::Reply(..) | Verb::Forward(_) | Verb::Raise(_) => true,
+                Verb::Directory(..) | Verb::Start | Verb::Stop => true,
                 _ => false,
             };
             places.extend(action.operands.iter().filter(|_| is_outgoing).flat_map(|operand| operand.reads()));

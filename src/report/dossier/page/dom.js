@@ -6,7 +6,7 @@
 /** Every colour has a sign as well. */
 const SIGNS = {
   stable: "✓", disrupted: "✕", abnormal: "▲", unknown: "?",
-  passed: "✓", failed: "✕", accepted: "≈", undecided: "?",
+  passed: "✓", failed: "!", accepted: "≈", undecided: "?",
 };
 
 /**

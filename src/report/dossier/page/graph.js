@@ -121,7 +121,7 @@ function graphs(drawings, coveredBy) {
     "p",
     { class: "legend" },
     `Solid lines are covered by ${coveredBy}, and dashed lines and slanted names are not. Thick ones are taken in the run below, up to its chosen step. `,
-    "A rounded state is idle, and a double one is final. Where a verdict arose: ",
+    "Dotted ones lead to what a state holds or a rule sets off. A rounded state is idle, and a double one is final. Where a verdict arose: ",
     /** @type {Verdict[]} */ (["abnormal", "disrupted", "unknown"]).map((verdict) => badge(verdict)),
   );
   const figures = html("div", { class: "graphs" }, all.map(([element]) => element));
