@@ -74,10 +74,8 @@ pub(crate) fn shallow<'de, T: Deserialize<'de>, D: Deserializer<'de>>(source: D)
     value
 }
 
+/// A damaged length may be far more than the file holds, so room is made only for what comes.
 fn fill(source: &mut impl Read, length: usize, scratch: &mut Vec<u8>) -> io::Result<bool> {
-    scratch.resize(length, 0);
-    match source.read_exact(scratch) {
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
-        other => other.map(|()| true),
-    }
+    scratch.clear();
+    Ok(source.take(length as u64).read_to_end(scratch)? == length)
 }

@@ -16,7 +16,7 @@ fn diff(beliefs: &str, [old, new]: [&[&str]; 2]) -> (i32, Value) {
         scratch
             .write(name, format!("{KINDS}\n{}", agent(beliefs, "states = ['s', 't']\nidle = ['s', 't']", transitions)));
     }
-    let ran = scratch.run("diff old.toml new.toml --json");
+    let ran = scratch.run("diff old.toml new.toml --json --max-compared 20000 --max-situations 5000");
     assert_ne!(ran.status, 2, "{}", ran.stderr);
     (
         ran.status,
