@@ -24,6 +24,10 @@ pub struct Serve {
 
 impl Serve {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
+        #[cfg(unix)]
+        if session.compiled.is_none() {
+            start_again_with_one_wire_thread();
+        }
         let node = session.compiled.take().into_iter().fold(Node::new().on_notice(notice), Node::scenario);
         let node = self.tls.into_iter().fold(node, Node::tls).listen(&self.listen)?;
         if session.json {
@@ -34,6 +38,23 @@ impl Serve {
         session.out.flush()?;
         node.serve_for_ever();
         Ok(Status::NothingNew)
+    }
+}
+
+/// zenoh passes each frame through several threads, which takes longer than the wire does. It has one do all
+/// only if its environment says so, and no safe code can change that of a running process.
+#[cfg(unix)]
+fn start_again_with_one_wire_thread() {
+    use std::os::unix::process::CommandExt;
+    const SETTING: (&str, &str) = ("ZENOH_RUNTIME", "(rx: (handover: app), tx: (handover: app), acc: (handover: app))");
+    if let (None, Ok(program)) = (std::env::var_os(SETTING.0), std::env::current_exe()) {
+        let mut arguments = std::env::args_os();
+        // If that fails, this process goes on as it is.
+        _ = std::process::Command::new(program)
+            .arg0(arguments.next().unwrap_or_default())
+            .args(arguments)
+            .envs([SETTING])
+            .exec();
     }
 }
 
