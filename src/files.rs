@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use defeater_behaviours::{Program, Scenario};
-use defeater_capture::{Event, Header, Sink, TraceError, TraceReader, TraceWriter, is_trace};
+use defeater_capture::{Event, Header, Origin, Sink, TraceError, TraceReader, TraceWriter, is_trace};
 
 use crate::Error;
 
@@ -87,10 +87,7 @@ pub fn open_trace(path: &Path) -> Result<(Header, impl Iterator<Item = Result<Ev
 
 /// The program that a trace was made of: that of the file in it, or else one that is `compiled` in, if it still fits.
 pub fn program_of(header: &Header, trace: &Path, compiled: Option<Program>) -> Option<Program> {
-    let from_file = |origin: &defeater_capture::Origin| {
-        let set = |scenario: Scenario, (name, value): &(String, String)| scenario.set(name, value);
-        origin.settings.iter().fold(Scenario::parse(trace, &origin.text), set).build().ok()
-    };
+    let from_file = |origin: &Origin| Scenario::parse(trace, &origin.text).set_all(&origin.settings).build().ok();
     let fits =
         |it: &Program| (&it.schema().kinds, &it.schema().outlines) == (&header.schema.kinds, &header.schema.outlines);
     header.origin.as_ref().map_or(compiled, from_file).filter(fits)

@@ -32,10 +32,7 @@ impl Cargo {
     /// The program from its file or, if it was built in Rust, from the node's own `compiled` scenarios.
     pub fn unload(&self, compiled: &[Scenario]) -> Result<Program, Trouble> {
         let from_file = self.file.iter().map(|(path, text)| Scenario::parse(path, text));
-        let build = |scenario: Scenario| {
-            let scenario = self.settings.iter().fold(scenario, |scenario, (name, value)| scenario.set(name, value));
-            scenario.sealed(self.tables.clone()).build().ok()
-        };
+        let build = |scenario: Scenario| scenario.set_all(&self.settings).sealed(self.tables.clone()).build().ok();
         let mut programs = from_file.chain(compiled.iter().cloned()).filter_map(build);
         programs.find(|program| fingerprint(program) == self.fingerprint).ok_or_else(|| {
             Trouble::new(

@@ -7,7 +7,7 @@ use defeater_behaviours::{Scenario, import, is_model};
 
 use super::test::LimitOptions;
 use super::waiting::spinner;
-use super::{Session, Status, Subject, with_settings};
+use super::{Session, Status, Subject};
 use crate::diffing::MOST_STEPS;
 use crate::{DiffReport, Error, report};
 
@@ -32,7 +32,7 @@ impl Diff {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
         let load = |path: &Path| {
             let scenario = if is_model(path) { Scenario::parse(path, &import(path)?) } else { Scenario::load(path) };
-            with_settings(scenario, &self.subject.settings())
+            Ok(scenario.set_all(&self.subject.settings()).build()?)
         };
         let (old, new) =
             (load(&self.old)?, self.subject.file.as_deref().map_or_else(|| session.program(&self.subject), load)?);

@@ -167,7 +167,8 @@ struct Session<'a> {
 impl Session<'_> {
     fn program(&mut self, subject: &Subject) -> Result<Program, Error> {
         let scenario = subject.file.as_ref().map(Scenario::load).or_else(|| self.compiled.take());
-        with_settings(scenario.expect("clap asks for a file unless a scenario is compiled in"), &subject.settings())
+        let scenario = scenario.expect("clap asks for a file unless a scenario is compiled in");
+        Ok(scenario.set_all(&subject.settings()).build()?)
     }
 
     fn page(&mut self) -> Page<'_> {
@@ -185,10 +186,6 @@ impl Session<'_> {
         self.out.write_all(if written.is_ok() { b"]}" } else { b"]," })?;
         written
     }
-}
-
-fn with_settings(scenario: Scenario, settings: &[(String, String)]) -> Result<Program, Error> {
-    Ok(settings.iter().fold(scenario, |scenario, (name, value)| scenario.set(name, value)).build()?)
 }
 
 /// The status of one run. A limit is not a finding, and nor is what has been accepted.

@@ -48,10 +48,12 @@ impl Replay {
         self.reports.check(&self.subject.file)?;
         let (header, events) = open_trace(trace)?;
         let program = program_of(&header, trace, session.compiled.take().and_then(|scenario| scenario.build().ok()));
+        let heading = words::run_heading(header.simulated, header.seed);
         if self.reports.are_wanted() {
-            self.reports.write(&Recorded::open(trace, program.clone())?)?;
+            let (replay, (_, events)) = (Report::new(&header.schema, None, heading.clone()), open_trace(trace)?);
+            self.reports.write(&Recorded::new("replay", replay, program.as_ref(), &Accepted::default(), events)?)?;
         }
-        let report = Report::new(&header.schema, program.as_ref(), words::run_heading(header.simulated, header.seed));
+        let report = Report::new(&header.schema, program.as_ref(), heading);
         show(session, report, events, &Accepted::default())
     }
 }

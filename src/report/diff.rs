@@ -70,16 +70,9 @@ fn transitions(report: &DiffReport) -> Changes<(Text, String)> {
         let schema = report.tests[version].program.schema();
         let of_agent = |(role, agent): (usize, Text)| {
             schema.outlines[role].defaults.iter().map(move |default| {
-                let [prerequisite, justification, consequent] = theory::parts(schema, &schema.outlines[role], default);
                 let priority =
                     if default.priority == 0 { String::new() } else { format!(" (priority {})", default.priority) };
-                (
-                    agent.clone(),
-                    format!(
-                        "{prerequisite} :{}{justification} / {consequent}{priority}",
-                        if justification.is_empty() { "" } else { " " }
-                    ),
-                )
+                (agent.clone(), theory::written(schema, &schema.outlines[role], default) + &priority)
             })
         };
         agents(report, version).flat_map(of_agent).collect()
@@ -108,11 +101,10 @@ fn paths(report: &DiffReport) -> Changes<(Text, Vec<Text>)> {
 }
 
 fn post(schema: &Schema, post: &Post, preposition: &str) -> String {
-    let fields = Vec::from_iter(post.fields.iter().map(|(name, value)| format!("{name} = {}", value.named(schema))));
-    let fields = if fields.is_empty() { String::new() } else { format!("({})", fields.join(", ")) };
+    let said = words::with_fields(schema, &post.kind, post.fields.iter().map(|(name, value)| (name, value)));
     let is_named = post.peer != AgentId::OUTSIDE || schema.agents() > 1;
     let peer = is_named.then(|| format!("{preposition} {}", schema.agent_name(post.peer)));
-    peer.iter().chain(&post.terms).fold(format!("{}{fields}", post.kind), |text, more| format!("{text} {more}"))
+    peer.iter().chain(&post.terms).fold(said, |text, more| format!("{text} {more}"))
 }
 
 pub fn stimulus(schema: &Schema, nudge: &Nudge) -> String {
@@ -152,8 +144,9 @@ pub fn text(page: &mut Page, report: &DiffReport, all: bool) -> Result<(), Error
     page.styled(BOLD, format_args!("{old} → {new}"))?.line("")?;
     changes(page, "agents", &roster(report), all, String::clone)?;
     changes(page, "transitions", &transitions(report), all, |(agent, text)| format!("{agent}: {text}"))?;
-    if paths(report).counts != [0; 2] {
-        changes(page, "paths", &paths(report), all, |(agent, path)| format!("{agent}: {}", path.join(" → ")))?;
+    let paths = paths(report);
+    if paths.counts != [0; 2] {
+        changes(page, "paths", &paths, all, |(agent, path)| format!("{agent}: {}", path.join(" → ")))?;
     }
     for agent in covers(report) {
         page.styled(BOLD, "paths")?.line(format_args!(": {agent} has too many to list"))?;

@@ -47,12 +47,7 @@ fn agent_text(page: &mut Page, program: &Program, plan: &AgentPlan, all: bool) -
         .unwrap_or(0)
         .min(30);
     for default in outline.defaults.iter().take(most_defaults) {
-        let [prerequisite, justification, consequent] = theory::parts(schema, outline, default);
-        let justification = if justification.is_empty() { justification } else { format!(" {justification}") };
-        page.text(format_args!(
-            "    {:width$}  {prerequisite} :{justification} / {consequent}",
-            default.name.as_str()
-        ))?;
+        page.text(format_args!("    {:width$}  {}", default.name.as_str(), theory::written(schema, outline, default)))?;
         page.styled(
             FAINT,
             if default.priority == 0 { String::new() } else { format!("  (priority {})", default.priority) },

@@ -25,6 +25,12 @@ pub fn parts(schema: &Schema, outline: &Outline, default: &DefaultInfo) -> [Stri
     [prerequisite.join(" and "), default.assume.clone().unwrap_or_default(), consequent.join("; ")]
 }
 
+/// `walking and knife : menacing / in_danger`
+pub fn written(schema: &Schema, outline: &Outline, default: &DefaultInfo) -> String {
+    let [prerequisite, justification, consequent] = parts(schema, outline, default);
+    format!("{prerequisite} :{}{justification} / {consequent}", if justification.is_empty() { "" } else { " " })
+}
+
 pub fn asp(out: &mut dyn Write, program: &Program, plan: &Plan) -> io::Result<()> {
     writeln!(out, "% default(Default, Consequent, body(State, Trigger, when(Prerequisite), assume(Justification)))")?;
     writeln!(out, "% path(Agent, Path, Position, Default)")?;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use defeater_behaviours::{CheckedProperty, Pattern};
-use defeater_capture::{AgentId, Cause, Ending, Message, Observation, Schema, Trigger, Verdict};
+use defeater_capture::{AgentId, Cause, Ending, Message, Observation, Schema, Text, Trigger, Value, Verdict};
 use defeater_runtime::{Outcome, Sighting};
 
 /// `1 path`, `3 paths`
@@ -20,16 +20,15 @@ pub fn label(cause: Option<Cause>) -> String {
 /// `ping(n = 1)`, `ack`
 pub fn message(schema: &Schema, message: &Message) -> String {
     let kind = &schema[message.kind];
-    let fields: Vec<_> = kind
-        .fields
-        .iter()
-        .zip(&message.fields)
-        .map(|(field, value)| format!("{} = {}", field.name, value.named(schema)))
-        .collect();
-    if fields.is_empty() { kind.name.to_string() } else { format!("{}({})", kind.name, fields.join(", ")) }
+    with_fields(schema, &kind.name, kind.fields.iter().map(|field| &field.name).zip(&message.fields))
 }
 
-/// The same, by the name that `agent` has for it.
+pub fn with_fields<'a>(schema: &Schema, kind: &str, fields: impl Iterator<Item = (&'a Text, &'a Value)>) -> String {
+    let fields: Vec<_> = fields.map(|(name, value)| format!("{name} = {}", value.named(schema))).collect();
+    if fields.is_empty() { kind.into() } else { format!("{kind}({})", fields.join(", ")) }
+}
+
+/// A message, by the name that `agent` has for it.
 pub fn event(schema: &Schema, agent: AgentId, event: &Message) -> String {
     message(schema, event).replacen(schema[event.kind].name.as_str(), schema.event_name(agent, event.kind), 1)
 }

@@ -136,9 +136,8 @@ impl Campaign {
         helpers: Option<Arc<dyn Helpers>>,
         mut progress: impl FnMut(usize),
     ) -> Result<Self, SolverError> {
-        let scripts_of = |(agent, plan): (usize, &AgentPlan)| {
-            (0..plan.scripts.len()).map(move |script| (agent as u32, script as u32))
-        };
+        let scripts_of =
+            |(agent, plan): (usize, &AgentPlan)| (0..plan.runs()).map(move |script| (agent as u32, script as u32));
         let index: Arc<[_]> = plan.agents.iter().enumerate().flat_map(scripts_of).collect();
         let (workers, plan) = (Workers::new(plan.limits.workers, helpers, &mut progress), Arc::new(plan));
         let (player, repertoire) = (Player::new(program), Repertoire { plan: plan.clone(), index: index.clone() });

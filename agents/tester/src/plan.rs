@@ -142,7 +142,7 @@ impl Plan {
 
     /// How many runs it has.
     pub fn runs(&self) -> usize {
-        self.agents.iter().map(|agent| agent.scripts.len()).sum()
+        self.agents.iter().map(AgentPlan::runs).sum()
     }
 
     /// Whether a limit left some question open. A cover in place of the paths does not.

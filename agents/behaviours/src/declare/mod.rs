@@ -177,6 +177,11 @@ impl Scenario {
         self
     }
 
+    /// Does [`Scenario::set`] for each name and value, as a program or a trace records them.
+    pub fn set_all(self, settings: &[(String, String)]) -> Self {
+        settings.iter().fold(self, |scenario, (name, value)| scenario.set(name, value))
+    }
+
     /// It reads no file when it is built. Its CSV files are among these, as [`Program::tables`](crate::Program::tables) has them.
     pub fn sealed(self, tables: Vec<(String, String)>) -> Self {
         Self { tables: Some(tables), ..self }
