@@ -57,8 +57,11 @@ pub trait Behaviour: Send + Sync + 'static {
     /// Whether its steps call the user's own code, which may take any time.
     fn has_closures(&self) -> bool;
 
-    /// The agents that it may send to, start, stop or escalate to, besides those that it replies to.
+    /// The agents that it may send to, start, stop or escalate to, besides its partners and those that it replies to.
     fn contacts(&self) -> &[Members];
+
+    /// The agents that it reaches by a name that depends only on who it is, as `right[index(self)]` does.
+    fn partners(&self, me: AgentId) -> impl Iterator<Item = AgentId>;
 
     /// The kind of message by which it wants to hear that one of `kind` was not delivered.
     fn bounce(&self, kind: KindId) -> Option<KindId>;

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 
 use defeater_capture::{AgentId, Members, Schema};
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashSet;
 
 use crate::{Behaviour, System};
 
@@ -15,15 +17,21 @@ pub struct Placement {
 
 impl Placement {
     pub fn new<B: Behaviour>(system: &System<B>, most_containers: usize) -> Self {
-        let mut groups = groups(system, most_containers as u32);
-        groups.sort_by_key(|group| Reverse(population(group)));
-        let mut residents = vec![(0, Vec::new()); groups.len().clamp(1, most_containers)];
-        for group in groups {
-            let (count, emptiest) = residents.iter_mut().min_by_key(|(count, _)| *count).expect("there is a container");
-            *count += population(&group);
-            emptiest.extend(group);
+        if most_containers == 1 {
+            return Self::of(&system.schema, vec![vec![Members { first: 0, count: system.schema.agents() as u32 }]]);
         }
-        Self::of(&system.schema, residents.into_iter().map(|(_, members)| members).collect())
+        let groups = groups(system);
+        let mut sizes = vec![0_u32; groups.len()];
+        groups.iter().for_each(|&leader| sizes[leader as usize] += 1);
+        let mut leaders: Vec<_> = (0..sizes.len()).filter(|&leader| sizes[leader] > 0).collect();
+        leaders.sort_by_key(|&leader| Reverse(sizes[leader]));
+        let containers = leaders.len().clamp(1, most_containers);
+        let (mut counts, mut homes) = (vec![0; containers], vec![0; groups.len()]);
+        for leader in leaders {
+            homes[leader] = (0..containers).min_by_key(|&container| counts[container]).expect("there is a container");
+            counts[homes[leader]] += sizes[leader];
+        }
+        Self::of(&system.schema, residents(containers, groups.iter().map(|&leader| homes[leader as usize])))
     }
 
     /// The agents of each of so many `nodes`. The first few get those that are `wished` for them.
@@ -48,13 +56,7 @@ impl Placement {
                 counts[node] += 1;
             }
         }
-        let (mut residents, mut first) = (vec![Vec::new(); nodes], 0);
-        for run in homes.chunk_by(PartialEq::eq) {
-            residents[run[0].expect("every agent has been given a node")]
-                .push(Members { first, count: run.len() as u32 });
-            first += run.len() as u32;
-        }
-        residents
+        residents(nodes, homes.into_iter().map(|home| home.expect("every agent has been given a node")))
     }
 
     /// The one in which each container has these agents.
@@ -99,39 +101,37 @@ fn population(group: &[Members]) -> usize {
     group.iter().map(|members| members.count as usize).sum()
 }
 
-/// The connected parts of the graph of who can reach whom. A family that talks to nobody is cut into `pieces`.
-fn groups<B: Behaviour>(system: &System<B>, pieces: u32) -> Vec<Vec<Members>> {
-    fn leader(leaders: &mut [usize], mut role: usize) -> usize {
-        while leaders[role] != role {
-            leaders[role] = leaders[leaders[role]];
-            role = leaders[role];
-        }
-        role
-    }
-    let outlines = &system.schema.outlines;
-    if system.behaviours.iter().any(|behaviour| behaviour.contacts().contains(&Members::ANYONE)) {
-        return vec![outlines.iter().map(|outline| outline.members).collect()];
-    }
-    let mut leaders: Vec<usize> = (0..outlines.len()).collect();
-    for (role, behaviour) in system.behaviours.iter().enumerate() {
-        for contact in behaviour.contacts().iter().filter(|contact| contact.count > 0) {
-            let joining = leader(&mut leaders, role);
-            leaders[joining] = leader(&mut leaders, system.schema.outline_of(AgentId(contact.first)));
+/// The agents of each container, given the container of each agent.
+fn residents(containers: usize, homes: impl Iterator<Item = usize>) -> Vec<Vec<Members>> {
+    let mut residents = vec![Vec::<Members>::new(); containers];
+    for (home, agent) in homes.zip(0..) {
+        match residents[home].last_mut() {
+            Some(last) if last.first + last.count == agent => last.count += 1,
+            _ => residents[home].push(Members { first: agent, count: 1 }),
         }
     }
-    let mut roles = vec![Vec::new(); leaders.len()];
-    (0..outlines.len()).for_each(|role| roles[leader(&mut leaders, role)].push(role));
-    let split = |roles: Vec<usize>| match roles[..] {
-        [] => Vec::new(),
-        [role] if system.behaviours[role].contacts().is_empty() => {
-            let Members { first, count } = outlines[role].members;
-            let size = count.div_ceil(pieces).max(1);
-            (0..count)
-                .step_by(size as usize)
-                .map(|at| vec![Members { first: first + at, count: size.min(count - at) }])
-                .collect()
+    residents
+}
+
+/// For each agent, the one that stands for its part of the graph of who can reach whom.
+fn groups<B: Behaviour>(system: &System<B>) -> Vec<u32> {
+    let System { schema, behaviours, .. } = system;
+    if behaviours.iter().any(|behaviour| behaviour.contacts().contains(&Members::ANYONE)) {
+        return vec![0; schema.agents()];
+    }
+    let mut groups = UnionFind::<u32>::new(schema.agents());
+    let mut whole_families = FxHashSet::default();
+    for (outline, behaviour) in schema.outlines.iter().zip(behaviours).filter(|(it, _)| it.members.count > 0) {
+        for &contact in behaviour.contacts().iter().filter(|contact| contact.count > 0) {
+            groups.union(outline.members.first, contact.first);
+            whole_families.extend([outline.members, contact]);
         }
-        _ => vec![roles.iter().map(|&role| outlines[role].members).collect()],
-    };
-    roles.into_iter().flat_map(split).collect()
+        for agent in outline.members.iter() {
+            behaviour.partners(agent).for_each(|partner| _ = groups.union(agent.0, partner.0));
+        }
+    }
+    for family in whole_families {
+        family.iter().for_each(|member| _ = groups.union(family.first, member.0));
+    }
+    groups.into_labeling()
 }

@@ -55,6 +55,7 @@ pub fn introduce(
             .chain(supervisor.flatten())
             .map(|contact| if spans_several(contact) { Members::ANYONE } else { contact });
         machines[at].contacts = contacts.collect::<IndexSet<_>>().into_iter().collect();
+        machines[at].partners = IndexSet::<_>::from_iter(reach.partners.clone()).into_iter().collect();
         machines[at].escalates = supervisor.map(|supervisor| supervisor.map(|members| AgentId(members.first)));
     }
     let mut listeners = FxHashMap::<KindId, Vec<Members>>::default();

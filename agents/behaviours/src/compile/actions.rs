@@ -25,6 +25,7 @@ pub struct Reach {
     pub sends: Vec<(KindId, Members)>,
     /// Those that it names, rather than answers.
     pub contacts: Vec<Members>,
+    pub partners: Vec<Expr>,
     pub registers: Vec<KindId>,
 }
 
@@ -351,8 +352,12 @@ impl Actions<'_> {
                 )
             }
         };
-        // Whoever sent a message has already put the two together.
-        self.reach.contacts.extend((expr != Expr::Read(Place::Sender)).then_some(members));
+        match &expr {
+            // Whoever sent a message has already put the two together.
+            Expr::Read(Place::Sender) => {}
+            _ if is_partner(&expr) => self.reach.partners.push(expr.clone()),
+            _ => self.reach.contacts.push(members),
+        }
         Some((expr, members))
     }
 
@@ -412,4 +417,14 @@ pub fn shown(deed: &Deed) -> String {
         // The builder makes no other kind of statement.
         Deed::Built(_) => "launch the task".into(),
     }
+}
+
+/// Whether an expression names one agent, and always the same one for the same member of a family.
+fn is_partner(expr: &Expr) -> bool {
+    let is_one = matches!(expr, Expr::Read(_) | Expr::Apply(Operator::Collection(Collection::Nth(_)), _));
+    is_one
+        && expr.reads().all(|place| place == Place::Me)
+        && !expr
+            .parts()
+            .any(|part| matches!(part, Expr::Apply(Operator::Call(_) | Operator::Query(_) | Operator::Quantify(..), _)))
 }

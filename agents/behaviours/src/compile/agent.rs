@@ -114,6 +114,7 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
             .collect(),
         hearing: hearing(scope, &nodes),
         contacts: Vec::new(),
+        partners: Vec::new(),
         words,
         has_closures,
         watches: !bases.is_empty() || nodes.iter().any(|node| node.change.is_some()),

@@ -65,6 +65,7 @@ pub struct Machine {
     pub(crate) initial_beliefs: Vec<Value>,
     pub(crate) hearing: Hearing,
     pub(crate) contacts: Vec<Members>,
+    pub(crate) partners: Vec<Expr>,
     pub(crate) words: Vec<Text>,
     pub(crate) has_closures: bool,
     pub(crate) watches: bool,
@@ -300,6 +301,13 @@ impl Behaviour for Machine {
 
     fn contacts(&self) -> &[Members] {
         &self.contacts
+    }
+
+    fn partners(&self, me: AgentId) -> impl Iterator<Item = AgentId> {
+        self.partners.iter().filter_map(move |partner| match partner.eval(&|_| me.into()) {
+            Ok(Value::Agent(partner)) => Some(partner),
+            _ => None,
+        })
     }
 
     fn bounce(&self, kind: KindId) -> Option<KindId> {
