@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::{AgentId, KindId, Schema, Value};
 
 /// What one agent says to another.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Message {
     /// Its kind.
     pub kind: KindId,
@@ -22,6 +22,19 @@ pub struct Message {
     pub reply_within_ns: Option<NonZeroU64>,
     /// A value for each field of its kind.
     pub fields: SmallVec<[Value; 2]>,
+}
+
+/// Each message is copied for the capture, and a `SmallVec` clones itself slowly, through an iterator.
+impl Clone for Message {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        let fields = match &self.fields[..] {
+            [] => SmallVec::new(),
+            [only] => SmallVec::from_buf_and_len([only.clone(), Value::Unknown], 1),
+            _ => self.fields.clone(),
+        };
+        Self { fields, ..*self }
+    }
 }
 
 impl Message {

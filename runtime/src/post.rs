@@ -54,15 +54,22 @@ pub struct Lane {
 impl Hash for Lane {
     #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(
-            (u64::from(self.from.0) << 32 | u64::from(self.to.0)) ^ u64::from(self.kind.0).reverse_bits() >> 1,
-        );
+        hasher.write_u64((u64::from(self.from.0) << 32 | u64::from(self.to.0)) ^ u64::from(self.kind.0).swap_bytes());
     }
 }
 
-/// For each kind of message that one agent has had, the queues of the senders that have some waiting.
+/// A shelf for each kind of message that one agent has had.
 #[derive(Default)]
-pub struct Mailbox(Vec<(KindId, VecDeque<u32>)>);
+pub struct Mailbox(Vec<Shelf>);
+
+struct Shelf {
+    kind: KindId,
+    /// The queues of the senders that have some waiting.
+    queues: VecDeque<u32>,
+    /// The sender that found the shelf empty, while its queue lasts. Most shelves have no other,
+    /// so this one is spared the hashing of [`Post::lanes`].
+    first: Option<(AgentId, u32)>,
+}
 
 impl Mailbox {
     /// The shelves that hold something: each one's position, kind and number of senders.
@@ -71,8 +78,13 @@ impl Mailbox {
         self.0
             .iter()
             .enumerate()
-            .filter(|(_, (_, queues))| !queues.is_empty())
-            .map(|(shelf, (kind, queues))| (shelf, *kind, queues.len()))
+            .filter(|(_, shelf)| !shelf.queues.is_empty())
+            .map(|(position, shelf)| (position, shelf.kind, shelf.queues.len()))
+    }
+
+    #[inline]
+    fn position(&self, kind: KindId) -> Option<usize> {
+        self.0.iter().position(|shelf| shelf.kind == kind)
     }
 }
 
@@ -104,17 +116,25 @@ impl Post {
         let lane = letter.lane();
         letter.arrival = self.arrivals;
         self.arrivals += 1;
-        let queue = *self.lanes.entry(lane).or_insert_with(|| {
+        let position = mailbox.position(lane.kind).unwrap_or_else(|| {
+            mailbox.0.push(Shelf { kind: lane.kind, queues: VecDeque::with_capacity(1), first: None });
+            mailbox.0.len() - 1
+        });
+        let Shelf { queues, first, .. } = &mut mailbox.0[position];
+        let is_empty = queues.is_empty();
+        let mut open = || {
             let queue = self.spare.pop().unwrap_or_else(|| {
                 self.queues.push(VecDeque::with_capacity(1));
                 self.queues.len() as u32 - 1
             });
-            match mailbox.0.iter_mut().find(|(kind, _)| *kind == lane.kind) {
-                Some((_, queues)) => queues.push_back(queue),
-                None => mailbox.0.push((lane.kind, [queue].into())),
-            }
+            queues.push_back(queue);
             queue
-        });
+        };
+        let queue = match *first {
+            _ if is_empty => first.insert((lane.from, open())).1,
+            Some((from, queue)) if from == lane.from => queue,
+            _ => *self.lanes.entry(lane).or_insert_with(open),
+        };
         let queue = &mut self.queues[queue as usize];
         if queue.len() >= LINK_BOUND {
             return Err(letter);
@@ -132,18 +152,32 @@ impl Post {
         start: usize,
         wanted: impl Fn(&Message) -> Option<T>,
     ) -> Option<(Spot, T)> {
-        let queues = &mailbox.0[shelf].1;
-        (start..queues.len())
-            .chain(0..start)
-            .find_map(|position| self.first_in(shelf, queues[position], Some(position), &wanted))
+        let queues = &mailbox.0[shelf].queues;
+        (start..start + queues.len()).find_map(|turn| {
+            let position = turn.checked_sub(queues.len()).unwrap_or(turn);
+            self.first_in(shelf, queues[position], Some(position), &wanted)
+        })
     }
 
-    /// The oldest letter that is `wanted` on one lane, whose kind is that of `shelf`.
-    pub fn find_on<T>(&self, lane: Lane, shelf: usize, wanted: impl Fn(&Message) -> Option<T>) -> Option<(Spot, T)> {
-        self.first_in(shelf, *self.lanes.get(&lane)?, None, &wanted)
+    /// The oldest letter that is `wanted` on one lane.
+    pub fn find_on<T>(
+        &self,
+        mailbox: &Mailbox,
+        lane: Lane,
+        wanted: impl Fn(&Message) -> Option<T>,
+    ) -> Option<(Spot, T)> {
+        let (shelf, queue) = self.locate(mailbox, lane)?;
+        self.first_in(shelf, queue, None, &wanted)
     }
 
-    #[inline]
+    /// The shelf and the queue of a lane that holds something.
+    fn locate(&self, mailbox: &Mailbox, lane: Lane) -> Option<(usize, u32)> {
+        let shelf = mailbox.position(lane.kind)?;
+        let first = mailbox.0[shelf].first.filter(|(from, _)| *from == lane.from).map(|(_, queue)| queue);
+        Some((shelf, first.or_else(|| self.lanes.get(&lane).copied())?))
+    }
+
+    #[inline(always)]
     fn first_in<T>(
         &self,
         shelf: usize,
@@ -162,19 +196,21 @@ impl Post {
     /// Takes a letter out, and sends its sender to the back of the shelf.
     #[inline]
     pub fn take(&mut self, mailbox: &mut Mailbox, spot: Spot) -> Letter {
-        let (queue, shelf) = (&mut self.queues[spot.queue as usize], &mut mailbox.0[spot.shelf].1);
+        let (queue, shelf) = (&mut self.queues[spot.queue as usize], &mut mailbox.0[spot.shelf]);
         let letter = if spot.depth == 0 { queue.pop_front() } else { queue.remove(spot.depth) }
             .expect("the letter was found there");
-        let position = spot.position.or_else(|| shelf.iter().position(|&queue| queue == spot.queue));
-        shelf.swap_remove_front(position.expect("a queue with letters is on its shelf"));
+        let position = spot.position.or_else(|| shelf.queues.iter().position(|&queue| queue == spot.queue));
+        shelf.queues.swap_remove_front(position.expect("a queue with letters is on its shelf"));
         if queue.is_empty() {
-            self.lanes.remove(&letter.lane());
+            if shelf.first.take_if(|(_, queue)| *queue == spot.queue).is_none() {
+                self.lanes.remove(&letter.lane());
+            }
             self.spare.push(spot.queue);
-            if mailbox.0.len() > SHELVES_KEPT && mailbox.0[spot.shelf].1.is_empty() {
+            if shelf.queues.is_empty() && mailbox.0.len() > SHELVES_KEPT {
                 mailbox.0.swap_remove(spot.shelf);
             }
         } else {
-            shelf.push_back(spot.queue);
+            shelf.queues.push_back(spot.queue);
         }
         letter
     }
@@ -182,7 +218,7 @@ impl Post {
     /// Removes all that waits in a mailbox, oldest first.
     pub fn empty(&mut self, mailbox: &mut Mailbox) -> Vec<Letter> {
         let mut letters = Vec::new();
-        for queue in std::mem::take(&mut mailbox.0).into_iter().flat_map(|(_, queues)| queues) {
+        for queue in std::mem::take(&mut mailbox.0).into_iter().flat_map(|shelf| shelf.queues) {
             self.lanes.remove(&self.queues[queue as usize][0].lane());
             letters.extend(self.queues[queue as usize].drain(..));
             self.spare.push(queue);
@@ -191,8 +227,8 @@ impl Post {
         letters
     }
 
-    pub fn waiting(&self, lane: Lane) -> usize {
-        self.lanes.get(&lane).map_or(0, |&queue| self.queues[queue as usize].len())
+    pub fn waiting(&self, mailbox: &Mailbox, lane: Lane) -> usize {
+        self.locate(mailbox, lane).map_or(0, |(_, queue)| self.queues[queue as usize].len())
     }
 
     /// Every queue that holds something, in no set order.

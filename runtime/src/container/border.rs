@@ -179,7 +179,7 @@ impl<B: Behaviour> Container<B> {
     /// How many letters wait on the lane that those from elsewhere last crowded, while its receiver is at work.
     pub fn crowd(&self) -> Option<usize> {
         let lane = self.crowded.filter(|lane| self.slot(lane.to).is_some_and(|slot| self.residents[slot].in_line))?;
-        Some(self.post.waiting(lane)).filter(|&waiting| waiting >= CROWDED)
+        Some(self.waiting(lane)).filter(|&waiting| waiting >= CROWDED)
     }
 
     /// Learns whether another container is too far behind. Once it is not, the residents that stood aside try again.

@@ -171,7 +171,7 @@ impl<B: Behaviour> Medium<B> for Container<B> {
 
     fn unread_notices(&self, service: KindId, subscriber: AgentId) -> usize {
         let abroad = self.border.as_ref().and_then(|border| border.unread.get(&(service, subscriber)).copied());
-        abroad.unwrap_or_else(|| self.post.waiting(Lane { from: AgentId::DIRECTORY, to: subscriber, kind: service }))
+        abroad.unwrap_or_else(|| self.waiting(Lane { from: AgentId::DIRECTORY, to: subscriber, kind: service }))
     }
 
     fn directory(&mut self) -> &mut Directory {

@@ -6,7 +6,7 @@ use defeater_capture::{AgentId, BeliefKind, DecisionId, Ending, EventKind, Messa
 
 use super::turns::Chance;
 use super::{Container, Parcel, Progress};
-use crate::post::Letter;
+use crate::post::{Lane, Letter};
 use crate::{Behaviour, Lies, Move, Stimulus, Turn};
 
 impl<B: Behaviour> Container<B> {
@@ -120,9 +120,9 @@ impl<B: Behaviour> Container<B> {
         let resident = &mut self.residents[self.placement.try_home(me)?.1];
         let (behaviour, state) = (resident.agent.behaviour(&self.system), &resident.agent.state);
         let wanted = resident.mailbox.shelves().filter(|&(_, kind, _)| behaviour.listens(state, kind));
-        let firsts = wanted.filter_map(|(shelf, kind, _)| {
+        let firsts = wanted.filter_map(|(_, kind, _)| {
             self.post
-                .find_on(crate::post::Lane { from, to: me, kind }, shelf, |message| behaviour.route(me, state, message))
+                .find_on(&resident.mailbox, Lane { from, to: me, kind }, |message| behaviour.route(me, state, message))
         });
         let (spot, offer) = firsts.min_by_key(|(spot, _)| spot.arrival)?;
         Some((self.post.take(&mut resident.mailbox, spot), offer))

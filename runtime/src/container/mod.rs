@@ -330,6 +330,11 @@ impl<B: Behaviour> Container<B> {
         self.placement.try_home(agent).filter(|&(home, _)| home == self.number).map(|(_, slot)| slot)
     }
 
+    /// How many letters wait on a lane.
+    fn waiting(&self, lane: Lane) -> usize {
+        self.slot(lane.to).map_or(0, |slot| self.post.waiting(&self.residents[slot].mailbox, lane))
+    }
+
     #[inline]
     fn wake(&mut self, slot: usize) {
         if !std::mem::replace(&mut self.residents[slot].in_line, true) {

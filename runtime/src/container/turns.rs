@@ -86,7 +86,7 @@ impl<B: Behaviour> Container<B> {
             return true;
         }
         let is_taking = self.slot(lane.to).is_some_and(|receiver| receiver != slot && self.residents[receiver].in_line);
-        let gives_way = patience > 0 && is_taking && self.post.waiting(lane) >= CROWDED;
+        let gives_way = patience > 0 && is_taking && self.waiting(lane) >= CROWDED;
         self.residents[slot].slowed = gives_way.then(|| (lane, patience - 1));
         self.line.extend(gives_way.then_some(slot as u32));
         gives_way
@@ -128,8 +128,8 @@ impl<B: Behaviour> Container<B> {
             };
             // That sender may have sent an earlier message of another kind that is wanted too.
             for &ready in &self.ready {
-                if let Ready::Shelf(shelf, kind, _) = ready {
-                    let other = self.post.find_on(Lane { from: oldest.0.from, to: agent.id, kind }, shelf, route);
+                if let Ready::Shelf(_, kind, _) = ready {
+                    let other = self.post.find_on(mailbox, Lane { from: oldest.0.from, to: agent.id, kind }, route);
                     oldest = other.filter(|(spot, _)| spot.arrival < oldest.0.arrival).unwrap_or(oldest);
                 }
             }

@@ -40,6 +40,30 @@ impl Expr {
         }
     }
 
+    /// Its value, if it only compares or combines two whole numbers that are constant or that `lend` has.
+    /// Most guards and assignments do, and are spared copying and dropping their operands.
+    #[inline(always)]
+    pub(crate) fn eval_simple<'a>(&'a self, lend: impl Fn(Place) -> Option<&'a Value>) -> Option<Evaluated> {
+        let Self::Apply(operator, operands) = self else { return None };
+        let [left, right] = &operands[..] else { return None };
+        let (left, right) = (&Value::Whole(left.as_whole(&lend)?), &Value::Whole(right.as_whole(&lend)?));
+        match operator {
+            Operator::Compare(comparison) => Some(comparison.of(left, right)),
+            Operator::Arithmetic(arithmetic) => Some(arithmetic.of(left, right)),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn as_whole<'a>(&'a self, lend: &impl Fn(Place) -> Option<&'a Value>) -> Option<i64> {
+        let value = match self {
+            Self::Constant(value) => value,
+            Self::Read(place) => lend(*place)?,
+            Self::Apply(..) => return None,
+        };
+        if let Value::Whole(whole) = value { Some(*whole) } else { None }
+    }
+
     /// What it comes to as a guard.
     #[inline]
     pub fn truth(&self, read: &impl Fn(Place) -> Value) -> Truth {
@@ -60,9 +84,7 @@ fn apply(operator: &Operator, operands: &[Expr], read: &impl Fn(Place) -> Value)
             Value::Bool(truth) => Value::Bool(!truth),
             _ => Value::Unknown,
         }),
-        Operator::Compare(comparison) => {
-            binary(operands, read, |left, right| Ok(Value::Bool(comparison.holds(compare(left, right)))))
-        }
+        Operator::Compare(comparison) => binary(operands, read, |left, right| comparison.of(left, right)),
         Operator::Arithmetic(arithmetic) => binary(operands, read, |left, right| arithmetic.of(left, right)),
         Operator::Abs => match operands[0].eval(read)? {
             value if value.billionths().is_some_and(i128::is_negative) => {
@@ -165,16 +187,17 @@ pub fn compare(left: &Value, right: &Value) -> Ordering {
 }
 
 impl Comparison {
-    #[inline]
-    fn holds(self, ordering: Ordering) -> bool {
-        match self {
+    #[inline(always)]
+    fn of(self, left: &Value, right: &Value) -> Evaluated {
+        let ordering = compare(left, right);
+        Ok(Value::Bool(match self {
             Self::Equal => ordering.is_eq(),
             Self::Unequal => ordering.is_ne(),
             Self::Less => ordering.is_lt(),
             Self::AtMost => ordering.is_le(),
             Self::Greater => ordering.is_gt(),
             Self::AtLeast => ordering.is_ge(),
-        }
+        }))
     }
 }
 

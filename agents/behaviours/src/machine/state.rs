@@ -100,12 +100,13 @@ impl Control {
     pub fn activate(&mut self, at: Activation) {
         const FRESH: Active =
             Active { at: Activation { instance: 0, state: StateId(0) }, spent: 0, ended: 0, done: None };
-        let position = self.position(at).unwrap_or_else(|position| position);
+        let position = self.active.partition_point(|active| active.at < at);
         self.active.push(FRESH);
-        if position + 1 < self.active.len() {
-            self.active[position..].rotate_right(1);
+        let from_there = &mut self.active[position..];
+        if from_there.len() > 1 {
+            from_there.rotate_right(1);
         }
-        self.active[position].at = at;
+        from_there[0].at = at;
     }
 
     #[inline]
@@ -115,7 +116,10 @@ impl Control {
 
     #[inline]
     pub fn position(&self, at: Activation) -> Result<usize, usize> {
-        self.active.binary_search_by_key(&at, |active| active.at)
+        match &self.active[..] {
+            [outer @ .., last] if last.at == at => Ok(outer.len()),
+            all => all.binary_search_by_key(&at, |active| active.at),
+        }
     }
 
     #[inline]

@@ -11,8 +11,14 @@ const MOST_ASSUMPTIONS: usize = 65_536;
 
 impl Step<'_> {
     /// Takes in what is told, and reviews the open assumptions if that includes a new fact.
-    #[inline]
+    #[inline(always)]
     pub(super) fn learn(&mut self) {
+        if !self.state.readings.is_empty() || !self.stimulus.told.is_empty() {
+            self.take_in();
+        }
+    }
+
+    fn take_in(&mut self) {
         while let Some(input) = self.state.readings.pop() {
             self.state.beliefs[input.index()] = Value::Unknown;
         }

@@ -184,8 +184,18 @@ impl<'a> Step<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn eval(&self, expr: &Expr) -> Result<Value, Fault> {
+        let lend = |place| match place {
+            Place::Belief(belief) => self.state.beliefs.get(belief.index()),
+            Place::Field(_, field) => self.message()?.fields.get(field),
+            _ => None,
+        };
+        expr.eval_simple(lend).unwrap_or_else(|| self.eval_any(expr))
+    }
+
+    #[inline(never)]
+    fn eval_any(&self, expr: &Expr) -> Result<Value, Fault> {
         expr.eval(&|place| self.read(place))
     }
 
