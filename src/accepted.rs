@@ -18,7 +18,7 @@ const VERSION: i64 = 1;
 /// A violation is known by its property, whichever agent's step it shows at. All else is known by its agent and state.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Identity {
+pub struct KnownFinding {
     pub agent: Option<String>,
     pub state: Option<String>,
     pub property: Option<String>,
@@ -59,7 +59,7 @@ pub trait Entry: Serialize + PartialEq + Sized {
     fn all(accepted: &Accepted) -> &[Self];
 }
 
-impl Entry for Identity {
+impl Entry for KnownFinding {
     const KEY: &'static str = "finding";
 
     fn all(accepted: &Accepted) -> &[Self] {
@@ -102,7 +102,7 @@ pub struct Accepted {
     #[serde(rename = "version")]
     _version: i64,
     #[serde(default, rename = "finding")]
-    pub findings: Vec<Identity>,
+    pub findings: Vec<KnownFinding>,
     #[serde(default, rename = "attack")]
     attacks: Vec<KnownAttack>,
     #[serde(default, rename = "fault")]
@@ -139,9 +139,7 @@ impl Accepted {
     fn load(path: &Path) -> Result<Self, Error> {
         let text = match std::fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
-            other => other.map_err(|error| {
-                Error::in_file(path, format_args!("cannot read this file: {error}"), "save it as UTF-8 text")
-            })?,
+            other => other.map_err(|error| Error::unreadable(path, error, "save it as UTF-8 text"))?,
         };
         let invalid = |error: toml::de::Error| {
             let line = error
@@ -152,11 +150,7 @@ impl Accepted {
         };
         let Versioned { version } = toml::from_str(&text).map_err(invalid)?;
         if version != VERSION {
-            return Err(Error::in_file(
-                path,
-                format_args!("this file has version {version}, and this release reads version {VERSION}"),
-                "upgrade Defeater",
-            ));
+            return Err(Error::other_version(path, version, VERSION));
         }
         let accepted: Self = toml::from_str(&text).map_err(invalid)?;
         Ok(Self { text, ..accepted })
@@ -186,8 +180,15 @@ impl Accepted {
             || self.attacks.iter().any(|known| known.property == attack.property && is_no_better(known))
     }
 
-    /// Adds `found` and, with `prune`, removes all others of their sort. The file is replaced in one step.
-    pub fn save<E: Entry>(&self, path: &Path, found: &[E], prune: bool) -> Result<Self, Error> {
+    /// What `--accept` does: adds `found` to the program's file, which is replaced in one step. Says whether there is one.
+    ///
+    /// Others of their sort are removed only if the search `was_whole`: what is not found with other params or
+    /// options, or within a limit, may well still be there.
+    pub fn record<E: Entry>(&mut self, program: &Program, found: &[E], was_whole: bool) -> Result<bool, Error> {
+        let path = Self::path_for(program);
+        if found.is_empty() && !path.exists() {
+            return Ok(false);
+        }
         let fresh = format!(
             "# What is known and accepted. `--accept` updates this file and keeps its comments.\nversion = {VERSION}\n"
         );
@@ -195,12 +196,16 @@ impl Accepted {
         let (mut document, known): (DocumentMut, _) =
             (text.parse().expect("it was parsed when it was loaded"), E::all(self));
         let earlier = document.remove(E::KEY).and_then(|list| list.into_array_of_tables().ok()).unwrap_or_default();
-        let kept =
-            earlier.into_iter().zip(known).filter(|(_, known)| !prune || found.contains(known)).map(|(table, _)| table);
+        let kept = earlier
+            .into_iter()
+            .zip(known)
+            .filter(|(_, known)| !was_whole || found.contains(known))
+            .map(|(table, _)| table);
         let table = |entry| toml_edit::ser::to_document(entry).expect("an entry is a plain table").into_table();
         let added = found.iter().filter(|entry| !known.contains(entry)).map(table);
         document.insert(E::KEY, Item::ArrayOfTables(ArrayOfTables::from_iter(kept.chain(added))));
-        replace(path, document.to_string().as_bytes())?;
-        Ok(Self { expected: self.expected.clone(), ..Self::load(path)? })
+        replace(&path, document.to_string().as_bytes())?;
+        *self = Self::of(program)?;
+        Ok(true)
     }
 }

@@ -57,6 +57,12 @@ pub struct Attack {
     pub accepted: bool,
 }
 
+impl Attack {
+    pub(crate) fn known(&self) -> KnownAttack {
+        KnownAttack { property: self.property.clone(), operations: self.operations.len(), detected: self.detected }
+    }
+}
+
 impl AttackReport {
     /// Attacks one `property` of a program or else all that can be, and reads its accepted attacks.
     pub fn new(program: Program, property: Option<&str>, bounds: &Bounds) -> Result<Self, Error> {
@@ -93,11 +99,10 @@ impl AttackReport {
         let (property, detected) = (self.program.properties[attack.property].name.clone(), attack.is_detected());
         let is_second =
             !detected && self.search.found.iter().any(|other| other.property == attack.property && other.is_detected());
-        let operations: Vec<_> = attack.operations().map(|(_, done)| done.operation).collect();
-        let accepted =
-            self.accepted.allows(&KnownAttack { property: property.clone(), operations: operations.len(), detected });
+        let operations = attack.operations().map(|(_, done)| done.operation).collect();
         let name = format!("{property}{}", if is_second { "-undetected" } else { "" });
-        Attack { name, property, operations, detected, time: attack.run.outcome.time, accepted }
+        let attack = Attack { name, property, operations, detected, time: attack.run.outcome.time, accepted: false };
+        Attack { accepted: self.accepted.allows(&attack.known()), ..attack }
     }
 
     /// Whether every attack that is not listed is sure not to exist within the budget.
@@ -146,6 +151,6 @@ impl AttackReport {
 
 impl fmt::Display for AttackReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&Page::plain(|page| report::attack::text(page, self, &report::Advice::default())))
+        out.write_str(&Page::plain(|page| report::attack::text(page, self, &report::SearchAdvice::default())))
     }
 }

@@ -66,6 +66,15 @@ impl Error {
         Self::Input(Errors(vec![Diagnostic { position, message: message.to_string(), help }]))
     }
 
+    pub(crate) fn unreadable(path: &Path, error: io::Error, help: &str) -> Self {
+        Self::in_file(path, format_args!("cannot read this file: {error}"), help)
+    }
+
+    pub(crate) fn other_version<V: Display>(path: &Path, theirs: V, ours: V) -> Self {
+        let message = format_args!("this file has version {theirs}, and this release reads version {ours}");
+        Self::in_file(path, message, "upgrade Defeater")
+    }
+
     pub(crate) fn unwritable(path: &Path, error: io::Error) -> Self {
         Self::in_file(
             path,

@@ -8,7 +8,7 @@ use defeater_capture::{Cause, Verdict};
 use defeater_cluster::Crew;
 use defeater_tester::{Campaign, DisruptionKind, Helpers, Limits, Plan};
 
-use crate::accepted::{Accepted, Identity};
+use crate::accepted::{Accepted, KnownFinding};
 use crate::report::{self, Page};
 use crate::{Error, Nodes};
 
@@ -69,10 +69,10 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn identity(&self) -> Identity {
+    pub(crate) fn known(&self) -> KnownFinding {
         let disruption = self.disruption.map_or("none".into(), |kind| kind.to_string());
         let [agent, state] = [&self.agent, &self.state].map(|name| self.property.is_none().then(|| name.clone()));
-        Identity { agent, state, property: self.property.clone(), cause: self.cause, disruption }
+        KnownFinding { agent, state, property: self.property.clone(), cause: self.cause, disruption }
     }
 }
 
@@ -142,12 +142,12 @@ impl TestReport {
                 sufferer: found.agent,
                 other_failures: found.other_failures.clone(),
             };
-            let identity = finding.identity();
+            let known = finding.known();
             let subject = finding.property.clone().unwrap_or_else(|| format!("{}/{}", finding.agent, finding.state));
-            let id = format!("{subject}/{cause}/{}", identity.disruption);
+            let id = format!("{subject}/{cause}/{}", known.disruption);
             Finding {
                 accepted: self.accepted_ids.contains(&id)
-                    || self.accepted.findings.contains(&identity)
+                    || self.accepted.findings.contains(&known)
                     || finding.property.as_ref().is_some_and(|name| self.accepted.expected.contains(name)),
                 id,
                 ..finding

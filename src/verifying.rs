@@ -129,6 +129,6 @@ impl VerifyReport {
 
 impl fmt::Display for VerifyReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&Page::plain(|page| report::verify::text(page, self, &report::Advice::default())))
+        out.write_str(&Page::plain(|page| report::verify::text(page, self, &report::SearchAdvice::default())))
     }
 }

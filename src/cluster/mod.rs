@@ -18,9 +18,9 @@ pub use node::{Listening, Node};
 
 use crate::Error;
 use cargo::Cargo;
-use spread::Spread;
+use spread::SpreadRun;
 
-pub const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(10);
 /// With less, the pulses of a link could not keep it.
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 const MOST_PATIENCE: Duration = Duration::from_secs(3600);
@@ -132,7 +132,7 @@ impl Nodes {
     }
 
     /// Checks all that can be before any node is asked.
-    pub(crate) fn for_run(&self, program: &Program, options: RunOptions) -> Result<Spread, Error> {
+    pub(crate) fn for_run(&self, program: &Program, options: RunOptions) -> Result<SpreadRun, Error> {
         let (addresses, terms) = self.checked()?;
         if program.placement.len() > addresses.len() {
             let (wished, given) = (program.placement.len(), addresses.len());
@@ -143,7 +143,7 @@ impl Nodes {
             ));
         }
         let (system, wished, cargo) = (program.system.clone(), program.placement.clone(), Cargo::of(program));
-        Ok(Spread { addresses, terms, system, wished, cargo, options })
+        Ok(SpreadRun { addresses, terms, system, wished, cargo, options })
     }
 }
 

@@ -9,7 +9,7 @@ use defeater_runtime::{Charter, Coordination, Harness, Line, Outcome, RunOptions
 
 use super::{Cargo, Job, hello};
 
-pub struct Spread {
+pub struct SpreadRun {
     pub(super) addresses: Vec<Address>,
     pub(super) terms: Terms,
     pub(super) system: Arc<System<Machine>>,
@@ -19,7 +19,7 @@ pub struct Spread {
     pub(super) options: RunOptions,
 }
 
-impl Spread {
+impl SpreadRun {
     /// Makes the run, with this thread as its coordinator.
     pub fn run(
         self,

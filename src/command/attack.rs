@@ -7,9 +7,8 @@ use clap::Args;
 use super::reports::ReportFiles;
 use super::waiting::SearchLimits;
 use super::{Session, Status, Subject};
-use crate::accepted::{Accepted, KnownAttack};
 use crate::files::create_folder;
-use crate::report::Advice;
+use crate::report::SearchAdvice;
 use crate::{AttackReport, Error, report};
 
 #[derive(Args)]
@@ -46,22 +45,15 @@ impl Attack {
         let mut report =
             self.limits.search(|bounds| AttackReport::new(program, self.property.as_deref(), bounds))??;
         let saved = self.save.as_ref().map(|folder| report.save(folder)).transpose()?.unwrap_or_default();
-        let path = Accepted::path_for(&report.program);
-        if self.accept && (report.attacks().next().is_some() || path.exists()) {
-            // What is not found with other params, or within a limit, may well still be there.
-            let prune = self.subject.settings().is_empty()
+        if self.accept {
+            let was_whole = self.subject.settings().is_empty()
                 && self.property.is_none()
                 && self.budget.is_none()
                 && report.is_complete();
-            let known = |attack: crate::Attack| KnownAttack {
-                property: attack.property,
-                operations: attack.operations.len(),
-                detected: attack.detected,
-            };
-            report.accepted = report.accepted.save(&path, &report.attacks().map(known).collect::<Vec<_>>(), prune)?;
+            let found = Vec::from_iter(report.attacks().map(|attack| attack.known()));
+            report.accepted.record(&report.program, &found, was_whole)?;
         }
-
-        let advice = Advice { replays: self.subject.replays(&saved), is_from_command: true, all: self.all };
+        let advice = SearchAdvice { replays: self.subject.replays(&saved), is_from_command: true, all: self.all };
         self.reports.write(&report)?;
         if session.json {
             report::attack::json(session.out, &report, &advice)?;

@@ -55,15 +55,3 @@ impl Completions {
         session.print("script", &String::from_utf8_lossy(&script))
     }
 }
-
-impl Session<'_> {
-    /// As it is, or with `--json` under `key`.
-    fn print(&mut self, key: &str, text: &str) -> Result<Status, Error> {
-        if self.json {
-            write!(self.out, "{}", serde_json::json!({ key: text }))
-        } else {
-            self.out.write_all(text.as_bytes())
-        }?;
-        Ok(Status::NothingNew)
-    }
-}

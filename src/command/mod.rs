@@ -13,24 +13,25 @@ mod replay;
 mod reports;
 mod rules;
 mod run;
+mod session;
 mod step;
+mod subject;
 #[cfg(feature = "tester")]
 mod test;
 mod verify;
 mod waiting;
 
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use defeater_behaviours::{CHOSEN_START, Diagnostic, Errors, Position, Program, Scenario};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use defeater_behaviours::{Diagnostic, Errors, Position, Scenario};
 use defeater_capture::{AgentId, Cause, Label, Observation, Schema};
 
 use crate::Error;
 use crate::accepted::Accepted;
-use crate::files::open_trace;
-use crate::report::Page;
+use session::Session;
+use subject::Subject;
 
 /// Those of each verb end its help.
 const EXAMPLES: &str = include_str!("examples.txt");
@@ -95,7 +96,7 @@ enum Verb {
     #[cfg(feature = "tester")]
     Diff(diff::Diff),
     /// Show a trace, or one run of `test`, step by step
-    Replay(replay::Replay),
+    Replay(replay::ShowReplay),
     /// Print a trace as facts for clingo
     Facts(facts::Facts),
     /// Run your own ASP rules over a trace
@@ -117,25 +118,6 @@ enum Verb {
     Init(init::Init),
 }
 
-/// The scenario that a verb works on.
-#[derive(Args)]
-struct Subject {
-    /// The scenario file
-    file: Option<PathBuf>,
-    /// Override a param
-    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
-    set: Vec<(String, String)>,
-    /// Begin with the tables of this start, and no other
-    #[arg(long, value_name = "NAME")]
-    start: Option<String>,
-}
-
-fn setting(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(name, value)| (name.trim().into(), value.into()))
-        .ok_or("write NAME=VALUE, as in --set N=8")
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
     NothingNew = 0,
@@ -151,40 +133,6 @@ impl Status {
             (false, true) => Self::Limit,
             (false, false) => Self::NothingNew,
         }
-    }
-}
-
-/// What every verb is given.
-struct Session<'a> {
-    compiled: Option<Scenario>,
-    json: bool,
-    colour: bool,
-    /// Whether an error has left a JSON document open, for the error to end.
-    is_in_document: bool,
-    out: &'a mut dyn Write,
-}
-
-impl Session<'_> {
-    fn program(&mut self, subject: &Subject) -> Result<Program, Error> {
-        let scenario = subject.file.as_ref().map(Scenario::load).or_else(|| self.compiled.take());
-        let scenario = scenario.expect("clap asks for a file unless a scenario is compiled in");
-        Ok(scenario.set_all(&subject.settings()).build()?)
-    }
-
-    fn page(&mut self) -> Page<'_> {
-        Page::new(self.out, self.colour)
-    }
-
-    /// Prints what `write` does: as it is, or with `--json` as a list of lines under `key`.
-    fn lines(&mut self, key: &str, write: impl FnOnce(&mut dyn Write) -> Result<(), Error>) -> Result<(), Error> {
-        if !self.json {
-            return write(self.out);
-        }
-        write!(self.out, r#"{{"{key}":["#)?;
-        let written = write(&mut facts::JsonLines::new(self.out));
-        self.is_in_document = written.is_err();
-        self.out.write_all(if written.is_ok() { b"]}" } else { b"]," })?;
-        written
     }
 }
 
@@ -314,36 +262,4 @@ fn command_line(arguments: impl IntoIterator<Item = String>) -> String {
     let quoted =
         |word: String| if is_plain(&word) { word } else { shlex::try_quote(&word).map_or(word.clone(), Into::into) };
     std::iter::once(program).chain(arguments).map(quoted).collect::<Vec<_>>().join(" ")
-}
-
-impl Subject {
-    /// Its params and its start, as a trace records them.
-    fn settings(&self) -> Vec<(String, String)> {
-        self.set.iter().cloned().chain(self.start.clone().map(|start| (CHOSEN_START.into(), start))).collect()
-    }
-
-    /// Unless it has settings of its own, takes those with which a trace was made.
-    fn take_settings_from(&mut self, trace: &Path) -> Result<(), Error> {
-        if self.settings().is_empty() {
-            self.set = open_trace(trace)?.0.origin.map(|origin| origin.settings).unwrap_or_default();
-        }
-        Ok(())
-    }
-
-    /// For each trace, the line that makes it again.
-    fn replays(&self, traces: &[PathBuf]) -> Vec<String> {
-        let line = |trace: &PathBuf| {
-            ["run".into()].into_iter().chain(self.arguments()).chain(["--replay".into(), trace.display().to_string()])
-        };
-        traces.iter().map(|trace| command_line(line(trace))).collect()
-    }
-
-    /// The arguments that name it again.
-    fn arguments(&self) -> impl Iterator<Item = String> {
-        let option = |(name, value): (String, String)| {
-            if name == CHOSEN_START { [name, value] } else { ["--set".into(), format!("{name}={value}")] }
-        };
-        let settings = self.settings().into_iter().flat_map(option);
-        self.file.iter().map(|file| file.display().to_string()).chain(settings)
-    }
 }

@@ -57,13 +57,7 @@ enum Said {
 
 impl Query {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
-        let unreadable = |error| {
-            Error::in_file(
-                &self.rules,
-                format_args!("cannot read this file: {error}"),
-                "check the path, and save it as UTF-8 text",
-            )
-        };
+        let unreadable = |error| Error::unreadable(&self.rules, error, "check the path, and save it as UTF-8 text");
         let rules = std::fs::read_to_string(&self.rules).map_err(unreadable)?;
         let rules = rules.trim_start_matches('\u{feff}');
         if rules.contains('\0') {

@@ -9,13 +9,13 @@ use super::reports::ReportFiles;
 use super::{Session, Status, Subject, status_of};
 use crate::accepted::Accepted;
 use crate::files::{holds_trace, open_trace, program_of};
-use crate::report::replay::Replay as Report;
+use crate::report::replay::Replay;
 use crate::report::words;
 use crate::{Error, Recorded};
 
 #[derive(Args)]
 #[command(mut_arg("file", |file| file.help("A trace, or the scenario file whose test run is wanted")))]
-pub struct Replay {
+pub struct ShowReplay {
     #[command(flatten)]
     subject: Subject,
     #[command(flatten)]
@@ -25,7 +25,7 @@ pub struct Replay {
     choice: super::test::RunChoice,
 }
 
-impl Replay {
+impl ShowReplay {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
         let is_trace =
             |file: &&Path| holds_trace(file) || file.extension().is_some_and(|extension| extension == "trace");
@@ -50,20 +50,20 @@ impl Replay {
         let program = program_of(&header, trace, session.compiled.take().and_then(|scenario| scenario.build().ok()));
         let heading = words::run_heading(header.simulated, header.seed);
         if self.reports.are_wanted() {
-            let (replay, (_, events)) = (Report::new(&header.schema, None, heading.clone()), open_trace(trace)?);
+            let (replay, (_, events)) = (Replay::new(&header.schema, None, heading.clone()), open_trace(trace)?);
             self.reports.write(&Recorded::new("replay", replay, program.as_ref(), &Accepted::default(), events)?)?;
         }
-        let report = Report::new(&header.schema, program.as_ref(), heading);
-        show(session, report, events, &Accepted::default())
+        let replay = Replay::new(&header.schema, program.as_ref(), heading);
+        show(session, replay, events, &Accepted::default())
     }
 }
 
 pub(super) fn show(
     session: &mut Session,
-    mut report: Report,
+    mut replay: Replay,
     events: impl Iterator<Item = Result<Event, Error>>,
     accepted: &Accepted,
 ) -> Result<Status, Error> {
-    if session.json { report.json(session.out, events) } else { report.text(&mut session.page(), events) }?;
-    Ok(status_of(report.schema, report.labels(), report.seen.iter(), accepted))
+    if session.json { replay.json(session.out, events) } else { replay.text(&mut session.page(), events) }?;
+    Ok(status_of(replay.schema, replay.labels(), replay.seen.iter(), accepted))
 }

@@ -5,7 +5,7 @@ use clap::Args;
 use super::reports::ReportFiles;
 use super::waiting::spinner;
 use super::{Session, Status, Subject};
-use crate::accepted::{Accepted, KnownFault};
+use crate::accepted::KnownFault;
 use crate::{Cases, Error, Fault, RulesReport, report};
 
 #[derive(Args)]
@@ -30,20 +30,19 @@ impl Rules {
         let (program, busy) = (session.program(&self.subject)?, spinner("running cases"));
         let mut report = RulesReport::new(program, &self.cases)?;
         drop(busy);
-        let (path, faults) = (Accepted::path_for(&report.program), report.faults());
-        if self.accept && (!faults.is_empty() || path.exists()) {
-            // What other cases would have found may well still be there.
+        if self.accept {
             let is_usual =
                 self.cases.are_for_every_rule() && self.cases.count.is_none() && self.cases.history.is_none();
-            let prune = is_usual && self.subject.settings().is_empty() && !report.stopped_at_a_limit();
+            let was_whole = is_usual && self.subject.settings().is_empty() && !report.stopped_at_a_limit();
             let known = |Fault { agent, rule, problem, .. }| KnownFault { agent, rule, problem };
-            report.accepted = report.accepted.save(&path, &faults.into_iter().map(known).collect::<Vec<_>>(), prune)?;
+            let found = Vec::from_iter(report.faults().into_iter().map(known));
+            report.accepted.record(&report.program, &found, was_whole)?;
         }
         self.reports.write(&report)?;
         if session.json {
             report::rules::json(session.out, &report)?;
         } else {
-            report::rules::text(&mut session.page(), &report, self.all, " To live with them, add --accept.")?;
+            report::rules::text(&mut session.page(), &report, self.all, report::ADD_ACCEPT)?;
         }
         Ok(Status::of(report.faults().iter().any(|fault| !fault.accepted), report.stopped_at_a_limit()))
     }

@@ -97,16 +97,13 @@ impl Test {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
         self.reports.check([])?;
         let mut report = self.limits.test(session, &self.subject, self.nodes.nodes())?;
-        let path = Accepted::path_for(&report.program);
-        let saves = self.accept && (report.findings().next().is_some() || path.exists());
-        if saves {
-            // What is not found with other params, or within a limit, may well still be there.
-            let prune = self.subject.settings().is_empty()
+        let has_recorded = self.accept && {
+            let was_whole = self.subject.settings().is_empty()
                 && self.limits.arguments().next().is_none()
                 && !report.stopped_at_a_limit();
-            let found: Vec<_> = report.findings().map(|finding| finding.identity()).collect();
-            report.accepted = report.accepted.save(&path, &found, prune)?;
-        }
+            let found = Vec::from_iter(report.findings().map(|finding| finding.known()));
+            report.accepted.record(&report.program, &found, was_whole)?
+        };
         self.reports.write(&report)?;
         let again = |verb: &str, last: &[String]| {
             command_line(
@@ -118,14 +115,15 @@ impl Test {
         };
         let advice = Advice {
             replay: &|finding| again("replay", &["--run".into(), finding.run.to_string()]),
-            accept: &|_| "To live with them, add --accept.".into(),
+            accept: &|_| report::ADD_ACCEPT.into(),
             all: self.all,
         };
         if session.json {
             report::test::json(session.out, &report, &advice)?;
         } else {
             report::test::text(&mut session.page(), &report, &advice)?;
-            if saves {
+            if has_recorded {
+                let path = Accepted::path_for(&report.program);
                 session.page().line(format_args!("The accepted findings are in {}.", path.display()))?;
             }
         }

@@ -7,9 +7,8 @@ use clap::Args;
 use super::reports::ReportFiles;
 use super::waiting::SearchLimits;
 use super::{Session, Status, Subject};
-use crate::accepted::Accepted;
 use crate::files::create_folder;
-use crate::report::{self, Advice};
+use crate::report::{self, SearchAdvice};
 use crate::{Error, Reductions, VerifyReport};
 
 #[derive(Args)]
@@ -56,12 +55,12 @@ impl Verify {
         };
         let mut report = self.limits.search(|bounds| VerifyReport::new(program, &names, reductions, bounds))??;
         let saved = self.save.as_ref().map(|folder| report.save(folder)).transpose()?.unwrap_or_default();
-        let (path, findings) = (Accepted::path_for(&report.program), report.findings());
-        if self.accept && (!findings.is_empty() || path.exists()) {
-            let prune = self.subject.settings().is_empty() && self.property.is_empty() && report.is_complete();
-            report.accepted = report.accepted.save(&path, &findings, prune)?;
+        if self.accept {
+            let was_whole = self.subject.settings().is_empty() && self.property.is_empty() && report.is_complete();
+            let found = report.findings();
+            report.accepted.record(&report.program, &found, was_whole)?;
         }
-        let advice = Advice { replays: self.subject.replays(&saved), is_from_command: true, all: self.all };
+        let advice = SearchAdvice { replays: self.subject.replays(&saved), is_from_command: true, all: self.all };
         self.reports.write(&report)?;
         if session.json {
             report::verify::json(session.out, &report, &advice)?;

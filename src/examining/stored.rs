@@ -38,9 +38,7 @@ impl Locked {
         let lock = lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(|error| Error::unwritable(path, error))?;
         let text = match std::fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-            other => other.map_err(|error| {
-                Error::in_file(path, format_args!("cannot read this file: {error}"), "choose another path")
-            })?,
+            other => other.map_err(|error| Error::unreadable(path, error, "choose another path"))?,
         };
         let (text, locked) = (text.trim_start_matches('\u{feff}'), Self { path: path.into(), format, _lock: lock });
         if text.is_empty() {
@@ -62,11 +60,7 @@ impl Locked {
             Document { version: VERSION, .. } => {
                 Ok((locked, serde_json::from_str::<Document<T>>(text).map_err(invalid)?.content))
             }
-            Document { version, .. } => Err(Error::in_file(
-                path,
-                format_args!("this file has version {version}, and this release reads version {VERSION}"),
-                "upgrade Defeater",
-            )),
+            Document { version, .. } => Err(Error::other_version(path, version, VERSION)),
         }
     }
 

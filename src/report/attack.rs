@@ -11,14 +11,14 @@ use super::incident::Incident;
 use super::json::{Json, Object, object};
 use super::page::{BOLD, FAINT, Page, WARNING, style_of};
 use super::words::{self, count};
-use super::{Advice, limits};
+use super::{SearchAdvice, limits};
 use crate::{AttackReport, Error};
 
-fn replay<'a>(advice: &'a Advice, report: &AttackReport, attack: &Attack) -> Option<&'a String> {
+fn replay<'a>(advice: &'a SearchAdvice, report: &AttackReport, attack: &Attack) -> Option<&'a String> {
     advice.replays.get(report.search.found.element_offset(attack)?)
 }
 
-pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(), Error> {
+pub fn text(page: &mut Page, report: &AttackReport, advice: &SearchAdvice) -> Result<(), Error> {
     let (program, attacks) = (&report.program, &report.search);
     page.title(&program.schema().name, &program.about)?;
     page.paragraph(FAINT, "intruder  ", powers(report))?;
@@ -48,16 +48,12 @@ pub fn text(page: &mut Page, report: &AttackReport, advice: &Advice) -> Result<(
     defences(page, report)?;
     page.line("")?;
     let new = report.attacks().filter(|attack| !attack.accepted).count();
-    page.styled(
-        BOLD,
-        match (attacks.found.len(), new) {
-            (0, _) if attacks.is_complete() => "No attack.".into(),
-            (0, _) => "Undecided.".into(),
-            (all, 0) => format!("{}, none of them new.", count(all, "attack")),
-            (all, new) => format!("{}, {new} new.", count(all, "attack")),
-        },
-    )?;
-    Ok(page.line(if new > 0 { advice.conclusion() } else { "" })?)
+    let summary = match attacks.found.len() {
+        0 if attacks.is_complete() => "No attack.".into(),
+        0 => "Undecided.".into(),
+        all => words::how_many_new(all, new, "attack"),
+    };
+    Ok(page.styled(BOLD, summary)?.afterword(if new > 0 { advice.conclusion() } else { "" })?)
 }
 
 pub fn powers(AttackReport { program, search, .. }: &AttackReport) -> String {
@@ -133,7 +129,7 @@ pub fn damage(attack: &Attack) -> String {
     format!("at {}{}{}", words::time(outcome.time), since.unwrap_or_default(), warning.unwrap_or_default())
 }
 
-fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &Advice) -> Result<(), Error> {
+fn incident(page: &mut Page, report: &AttackReport, attack: &Attack, advice: &SearchAdvice) -> Result<(), Error> {
     let (summary, outcome) = (report.described(attack), &attack.run.outcome);
     page.line("")?;
     page.styled(style_of(outcome.verdict()), &summary.property)?
@@ -223,7 +219,7 @@ fn place(schema: &Schema, reach: Reach) -> String {
     }
 }
 
-pub fn json(out: &mut dyn Write, report: &AttackReport, advice: &Advice) -> Result<(), Error> {
+pub fn json(out: &mut dyn Write, report: &AttackReport, advice: &SearchAdvice) -> Result<(), Error> {
     let (program, attacks, schema) = (&report.program, &report.search, report.program.schema());
     let attack = |attack| {
         let (summary, Attack { run, is_shortest, .. }) = (report.described(attack), attack);

@@ -11,7 +11,7 @@ use defeater_search::{Example, subject};
 use serde::Serialize;
 
 use super::json::Json;
-use super::lineage::{Copy, Lineage, Mistake};
+use super::lineage::{Lineage, Mistake, Slot};
 use super::page::{BOLD, FAINT, Page, WARNING};
 use super::steps::{self, Step, gather};
 use super::words;
@@ -114,18 +114,8 @@ impl<'a> Incident<'a> {
             self.add(time, Sort::Step, format!("{} starts in {start}", schema.agent_name(step.agent)));
         }
         if has_moved || step.told().next().is_some() || (self.is_detailed && step.decision.is_some() && !starts) {
-            let (stimulus, outline) = (step.stimulus(schema), schema.outline(step.agent));
-            let fired = step.applied().map_or("nothing fires", |default| &outline[default].name);
-            let to = entered.map(|state| format!(" → {}", outline[state].name)).unwrap_or_default();
-            self.add(
-                time,
-                Sort::Step,
-                format!(
-                    "{}{}{stimulus}: {fired}{to}",
-                    schema.agent_name(step.agent),
-                    if stimulus.is_empty() { "" } else { ", " }
-                ),
-            );
+            let entered = entered.map_or("", |state| &schema.outline(step.agent)[state].name);
+            self.add(time, Sort::Step, step.in_brief(schema, entered));
         }
         for event in &step.events {
             self.lineage.observe(event);
@@ -164,7 +154,7 @@ impl<'a> Incident<'a> {
             .take(MOST_NAMED)
             .map(|mistake| {
                 let ((name, source), agent) = (names(schema, mistake), schema.agent_name(mistake.agent));
-                let verb = if matches!(mistake.copy, Copy::Var(_)) { "believes" } else { "last heard" };
+                let verb = if matches!(mistake.slot, Slot::Var(_)) { "believes" } else { "last heard" };
                 format!(
                     "{agent} {verb} {name} = {}, while {source} is {}",
                     mistake.believed.named(schema),
@@ -200,8 +190,9 @@ impl<'a> Incident<'a> {
     /// The line that tells of a property's violation.
     #[cfg(feature = "tester")]
     pub fn violation_of(&self, property: &str) -> Option<&str> {
-        let lines = self.entries.iter().filter(|entry| entry.sort == Sort::Violation).map(|entry| entry.text.as_str());
-        lines.into_iter().find(|text| text.strip_prefix(property).is_some_and(|rest| rest.starts_with(" is violated")))
+        let mut lines =
+            self.entries.iter().filter(|entry| entry.sort == Sort::Violation).map(|entry| entry.text.as_str());
+        lines.find(|text| text.strip_prefix(property).is_some_and(|rest| rest.starts_with(" is violated")))
     }
 
     pub fn print(&self, page: &mut Page, all: bool) -> io::Result<()> {
@@ -254,10 +245,10 @@ impl<'a> Incident<'a> {
 }
 
 /// The name of a copy, and that of its source.
-fn names<'a>(schema: &'a Schema, &Mistake { agent, copy, source: (owner, var), .. }: &Mistake) -> (&'a str, String) {
-    let name = match copy {
-        Copy::Var(var) => &schema.outline(agent)[var].name,
-        Copy::Heard(kind, field) => &schema[kind].fields[field].name,
+fn names<'a>(schema: &'a Schema, &Mistake { agent, slot, source: (owner, var), .. }: &Mistake) -> (&'a str, String) {
+    let name = match slot {
+        Slot::Var(var) => &schema.outline(agent)[var].name,
+        Slot::Heard(kind, field) => &schema[kind].fields[field].name,
     };
     (name, format!("{}.{}", schema.agent_name(owner), schema.outline(owner)[var].name))
 }

@@ -15,7 +15,7 @@ pub type Held = (AgentId, BeliefId);
 
 /// Where an agent has a copy of another's value.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Copy {
+pub enum Slot {
     Var(BeliefId),
     /// A field of the last message of this kind that it took.
     Heard(KindId, usize),
@@ -25,7 +25,7 @@ pub enum Copy {
 #[derive(Clone, PartialEq)]
 pub struct Mistake {
     pub agent: AgentId,
-    pub copy: Copy,
+    pub slot: Slot,
     pub believed: Value,
     pub source: Held,
     pub truth: Value,
@@ -34,7 +34,7 @@ pub struct Mistake {
 pub struct Lineage<'a> {
     system: &'a System<Machine>,
     values: HashMap<Held, Value>,
-    copies: BTreeMap<(AgentId, Copy), (Held, Value)>,
+    copies: BTreeMap<(AgentId, Slot), (Held, Value)>,
     /// What each agent has been putting in each field that it sends.
     sources: HashMap<(AgentId, KindId, usize), Held>,
     /// The message that the current step took.
@@ -52,7 +52,7 @@ impl<'a> Lineage<'a> {
 
     /// The belief that a var is a copy of.
     pub fn source(&self, (agent, var): Held) -> Option<Held> {
-        self.copies.get(&(agent, Copy::Var(var))).map(|(source, _)| *source)
+        self.copies.get(&(agent, Slot::Var(var))).map(|(source, _)| *source)
     }
 
     /// Each field of a message that is a copy, with the belief that it is a copy of.
@@ -68,7 +68,7 @@ impl<'a> Lineage<'a> {
                 for (field, value) in message.fields.iter().enumerate() {
                     let source = self.sources.get(&(message.from, message.kind, field));
                     self.copies.extend(
-                        source.map(|source| ((agent, Copy::Heard(message.kind, field)), (*source, value.clone()))),
+                        source.map(|source| ((agent, Slot::Heard(message.kind, field)), (*source, value.clone()))),
                     );
                 }
                 self.taken = Some(message.clone());
@@ -78,7 +78,7 @@ impl<'a> Lineage<'a> {
             EventKind::Set(belief, value)
             | EventKind::Told(belief, value)
             | EventKind::Contradicted(belief, _, value) => {
-                self.copies.entry((agent, Copy::Var(*belief))).and_modify(|(_, copy)| *copy = value.clone());
+                self.copies.entry((agent, Slot::Var(*belief))).and_modify(|(_, copy)| *copy = value.clone());
                 self.values.insert((agent, *belief), value.clone());
             }
             _ => {}
@@ -90,7 +90,7 @@ impl<'a> Lineage<'a> {
             for (at, operand) in action.operands.iter().enumerate() {
                 let source = match *operand {
                     Expr::Read(Place::Belief(belief)) => Some(
-                        self.copies.get(&(agent, Copy::Var(belief))).map_or((agent, belief), |(source, _)| *source),
+                        self.copies.get(&(agent, Slot::Var(belief))).map_or((agent, belief), |(source, _)| *source),
                     ),
                     Expr::Read(Place::Field(kind, field)) => {
                         self.taken.as_ref().and_then(|taken| self.sources.get(&(taken.from, kind, field)).copied())
@@ -99,9 +99,9 @@ impl<'a> Lineage<'a> {
                 };
                 match (&action.verb, source) {
                     (Verb::Assign(var), Some(source)) => {
-                        _ = self.copies.insert((agent, Copy::Var(*var)), (source, Value::Unknown))
+                        _ = self.copies.insert((agent, Slot::Var(*var)), (source, Value::Unknown))
                     }
-                    (Verb::Assign(var), None) => _ = self.copies.remove(&(agent, Copy::Var(*var))),
+                    (Verb::Assign(var), None) => _ = self.copies.remove(&(agent, Slot::Var(*var))),
                     (Verb::Send(kind, _) | Verb::Reply(kind, _), Some(source)) => {
                         _ = self.sources.insert((agent, *kind, at), source)
                     }
@@ -118,9 +118,9 @@ impl<'a> Lineage<'a> {
         let foremost = self.copies.iter().filter(|((agent, _), (source, believed))| {
             source.0 != *agent && believed.is_known() && told.insert((*agent, *source))
         });
-        let all = foremost.map(|(&(agent, copy), (source, believed))| Mistake {
+        let all = foremost.map(|(&(agent, slot), (source, believed))| Mistake {
             agent,
-            copy,
+            slot,
             believed: believed.clone(),
             source: *source,
             truth: self.value(*source),

@@ -33,21 +33,23 @@ pub mod words;
 
 pub use page::Page;
 
+pub const ADD_ACCEPT: &str = "To live with them, add --accept.";
+
 /// How a search's report is shown, and what the reader should do next. The default is for a Rust test.
 #[derive(Default)]
-pub struct Advice {
+pub struct SearchAdvice {
     /// How to make each run again, if they have been saved.
     pub replays: Vec<String>,
     pub is_from_command: bool,
     pub all: bool,
 }
 
-impl Advice {
+impl SearchAdvice {
     fn conclusion(&self) -> &'static str {
         match (self.is_from_command, self.replays.is_empty()) {
             (false, _) => "",
-            (true, true) => " To replay them, add --save FOLDER; to live with them, --accept.",
-            (true, false) => " To live with them, add --accept.",
+            (true, true) => "To replay them, add --save FOLDER; to live with them, --accept.",
+            (true, false) => ADD_ACCEPT,
         }
     }
 }

@@ -70,6 +70,11 @@ impl<'a> Page<'a> {
         Ok(())
     }
 
+    /// The end of a line, after a space unless it is empty.
+    pub fn afterword(&mut self, text: &str) -> io::Result<()> {
+        self.text(if text.is_empty() { "" } else { " " })?.line(text)
+    }
+
     /// Lets all that has been written be seen, and asks for a line if someone `is_typing`.
     pub fn prompt(&mut self, is_typing: bool) -> io::Result<()> {
         self.styled(BOLD, if is_typing { "> " } else { "" })?.out.flush()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use defeater_behaviours::{Process, Program};
-use defeater_capture::{AgentId, Ending, Event, EventKind, Judge, Label, Observation, Schema};
+use defeater_capture::{AgentId, Cause, Ending, Event, EventKind, Judge, Label, Observation, Schema, Verdict};
 
 use super::json::{Json, Object, object};
 use super::page::{BOLD, FAINT, Page, style_of};
@@ -80,8 +80,7 @@ impl<'a> Replay<'a> {
             Ok(step.print(page, schema, number, label, disruption)?)
         })?;
 
-        let labels = self.labels();
-        for &(agent, label) in &labels {
+        for (agent, label) in self.labels() {
             let (outline, process) = (schema.outline(agent), self.processes.get_mut(&agent).expect("it took part"));
             let arose = if label.cause.is_some() { ", since" } else { " in" };
             let place = label.state.map(|state| format!("{arose} {}", outline[state].name)).unwrap_or_default();
@@ -108,9 +107,9 @@ impl<'a> Replay<'a> {
             };
             page.paragraph(FAINT, "  process  ", format_args!("{successful}, {checks}"))?;
         }
-        let cause = labels.iter().filter_map(|(_, label)| label.cause).min();
+        let cause = self.cause();
         page.line("")?;
-        page.styled(style_of(defeater_capture::Verdict::of(cause)), words::label(cause))?;
+        page.styled(style_of(Verdict::of(cause)), words::label(cause))?;
         page.line(format_args!(": the run ended because {}", words::ending(self.judge.ending())))?;
         Ok(())
     }
@@ -149,9 +148,8 @@ impl<'a> Replay<'a> {
             Ok(serde_json::to_writer(&mut *out, &step)?)
         })?;
 
-        let labels = self.labels();
         let mut agents = Vec::new();
-        for &(agent, label) in &labels {
+        for (agent, label) in self.labels() {
             let (outline, process) = (schema.outline(agent), self.processes.get_mut(&agent).expect("it took part"));
             let summary = object! {
                 state: self.judge.standing(agent).state().map(|state| &outline[state].name),
@@ -166,10 +164,10 @@ impl<'a> Replay<'a> {
             };
             agents.push((schema.agent_name(agent), summary));
         }
-        let cause = labels.iter().filter_map(|(_, label)| label.cause).min();
+        let cause = self.cause();
         let rest = serde_json::to_string(&object! {
-                    name: &schema.name,
-            verdict: defeater_capture::Verdict::of(cause),
+            name: &schema.name,
+            verdict: Verdict::of(cause),
             cause: cause,
             ending: self.judge.ending().name(),
             violated: self.violated(),
@@ -246,6 +244,11 @@ impl<'a> Replay<'a> {
 
     pub fn ending(&self) -> Ending {
         self.judge.ending()
+    }
+
+    /// The worst of its agents' causes.
+    pub fn cause(&self) -> Option<Cause> {
+        self.judge.labels().filter_map(|(_, label)| label.cause).min()
     }
 
     /// Each agent that took part, and its label.

@@ -73,7 +73,7 @@ impl Serialize for Joint<'_> {
 }
 
 /// What was done to a run of the agents together. Each is credited to the default that its agent fired last.
-pub fn disruptions<'a>(schema: &'a Schema, events: &'a [Event]) -> Vec<impl Serialize + 'a> {
+fn disruptions<'a>(schema: &'a Schema, events: &'a [Event]) -> Vec<impl Serialize + 'a> {
     let mut last = std::collections::HashMap::new();
     let entry = |event: &'a Event| {
         let (by, operation, from, message) = match (&event.kind, event.kind.message()) {

@@ -89,13 +89,7 @@ fn in_a_line(program: &Program, step: &Step) -> String {
     if let Some(start) = start_chosen(program, step) {
         return format!("{} starts in {start}", schema.agent_name(step.agent));
     }
-    let heading = step.decision.map(|_| {
-        let (stimulus, entered) = (step.stimulus(schema), step.entered(schema).join(", "));
-        let fired = step.applied().map_or("nothing fires", |default| &schema.outline(step.agent)[default].name);
-        let [comma, arrow] =
-            [(&stimulus, ", "), (&entered, " → ")].map(|(part, sign)| if part.is_empty() { "" } else { sign });
-        format!("{}{comma}{stimulus}: {fired}{arrow}{entered}", schema.agent_name(step.agent))
-    });
+    let heading = step.decision.map(|_| step.in_brief(schema, &step.entered(schema).join(", ")));
     heading.into_iter().chain(step.consequences(schema)).collect::<Vec<_>>().join("; ")
 }
 

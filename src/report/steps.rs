@@ -173,6 +173,15 @@ impl Step {
         [given, done.into(), if entered.is_empty() { entered } else { format!(" → {entered}") }]
     }
 
+    /// A decision without the state that makes it: `plc, got reading from sensor: stop_pump → draining`.
+    pub fn in_brief(&self, schema: &Schema, entered: &str) -> String {
+        let stimulus = self.stimulus(schema);
+        let fired = self.applied().map_or("nothing fires", |default| &schema.outline(self.agent)[default].name);
+        let [comma, arrow] =
+            [(&*stimulus, ", "), (entered, " → ")].map(|(part, sign)| if part.is_empty() { "" } else { sign });
+        format!("{}{comma}{stimulus}: {fired}{arrow}{entered}", schema.agent_name(self.agent))
+    }
+
     /// Prints the step as `replay` and `run --follow` show it.
     pub fn print(
         &self,

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::json::{Object, object};
 use super::page::{BOLD, FAINT, Page};
 use super::words::{self, count};
-use crate::runner::Spread;
+use crate::runner::Distribution;
 use crate::{Error, Sweep};
 
 /// The table shows this many values of one belief.
@@ -43,7 +43,7 @@ fn rows(sweep: &Sweep) -> Vec<Row> {
         share: count as f64 / sweep.runs.max(1) as f64,
         ..Row::default()
     };
-    let spread = |about, name: &str, it: &Spread| {
+    let spread = |about, name: &str, it: &Distribution| {
         let [min, mean, max, deviation] = [it.least, it.mean, it.most, it.deviation()].map(Some);
         Row { value: None, min, mean, max, deviation, ..counted(about, name, String::new(), it.numbers) }
     };

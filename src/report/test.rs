@@ -48,24 +48,23 @@ pub fn text(page: &mut Page, report: &TestReport, advice: &Advice) -> Result<(),
     }
 
     let new: Vec<_> = findings.iter().filter(|finding| !finding.accepted).collect();
-    let conclusion = match (findings.len(), new.len()) {
-        (0, _) => "No findings.".into(),
-        (all, 0) => format!("{}, none of them new.", count(all, "finding")),
-        (all, fresh) => format!("{}, {fresh} new.", count(all, "finding")),
+    let conclusion = match findings.len() {
+        0 => "No findings.".into(),
+        all => words::how_many_new(all, new.len(), "finding"),
     };
     page.styled(BOLD, conclusion)?;
     let gone = report
         .accepted
         .findings
         .iter()
-        .filter(|known| findings.iter().all(|finding| finding.identity() != **known))
+        .filter(|known| findings.iter().all(|finding| finding.known() != **known))
         .count();
     if report.stopped_at_a_limit() {
         page.text(" A limit was reached, so there may be more.")?;
     } else if gone > 0 {
         page.text(format_args!(" {} no longer found.", count(gone, "accepted finding")))?;
     }
-    Ok(page.line(if new.is_empty() { String::new() } else { format!(" {}", (advice.accept)(&new)) })?)
+    Ok(page.afterword(&if new.is_empty() { String::new() } else { (advice.accept)(&new) })?)
 }
 
 fn summary(page: &mut Page, report: &TestReport) -> Result<(), Error> {

@@ -11,8 +11,8 @@ use indexmap::IndexSet;
 use super::incident::Incident;
 use super::json::object;
 use super::page::{BOLD, FAINT, Page, WARNING, style_of};
-use super::words::count;
-use super::{Advice, limits};
+use super::words::{self, count};
+use super::{SearchAdvice, limits};
 use crate::{Error, VerifyReport};
 
 /// Unless all is asked for, a list stops after this many.
@@ -154,7 +154,7 @@ pub fn warnings(report: &VerifyReport) -> Vec<String> {
     warnings.into_iter().chain(messages).chain(states).chain(defaults).collect()
 }
 
-pub fn text(page: &mut Page, report: &VerifyReport, advice: &Advice) -> Result<(), Error> {
+pub fn text(page: &mut Page, report: &VerifyReport, advice: &SearchAdvice) -> Result<(), Error> {
     let (program, verification) = (&report.program, &report.verification);
     page.title(&program.schema().name, &program.about)?;
     page.paragraph(FAINT, "assuming  ", assumptions(report).join("; "))?;
@@ -203,10 +203,9 @@ pub fn text(page: &mut Page, report: &VerifyReport, advice: &Advice) -> Result<(
     let summary = match (report.findings().len(), report.new_findings()) {
         (0, _) if report.is_complete() => "Verified.".into(),
         (0, _) => "Undecided.".into(),
-        (all, 0) => format!("{}, none of them new.", count(all, "finding")),
-        (all, new) => format!("{}, {new} new.", count(all, "finding")),
+        (all, new) => words::how_many_new(all, new, "finding"),
     };
-    Ok(page.styled(BOLD, summary)?.line(if report.new_findings() > 0 { advice.conclusion() } else { "" })?)
+    Ok(page.styled(BOLD, summary)?.afterword(if report.new_findings() > 0 { advice.conclusion() } else { "" })?)
 }
 
 fn answer(page: &mut Page, report: &VerifyReport, judgement: &Judgement) -> std::io::Result<()> {
@@ -228,7 +227,7 @@ pub fn remark(report: &VerifyReport, judgement: &Judgement) -> &'static str {
     }
 }
 
-fn examples(page: &mut Page, report: &VerifyReport, advice: &Advice) -> Result<(), Error> {
+fn examples(page: &mut Page, report: &VerifyReport, advice: &SearchAdvice) -> Result<(), Error> {
     let (program, verification) = (&report.program, &report.verification);
     let of_properties = verification.judgements.iter().filter(|it| it.example.is_some()).map(|judgement| {
         let (name, is_loop) =
@@ -261,7 +260,7 @@ fn examples(page: &mut Page, report: &VerifyReport, advice: &Advice) -> Result<(
     Ok(())
 }
 
-pub fn json(out: &mut dyn Write, report: &VerifyReport, advice: &Advice) -> Result<(), Error> {
+pub fn json(out: &mut dyn Write, report: &VerifyReport, advice: &SearchAdvice) -> Result<(), Error> {
     let (program, verification) = (&report.program, &report.verification);
     let run = |example: &Example| {
         let replay =

@@ -12,6 +12,11 @@ pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String
     format!("{number} {noun}{}", if number == N::from(1) { "" } else { "s" })
 }
 
+/// `3 faults, 1 new.`
+pub fn how_many_new(all: usize, new: usize, noun: &str) -> String {
+    format!("{}, {} new.", count(all, noun), if new == 0 { "none of them".into() } else { new.to_string() })
+}
+
 /// `stable`, `abnormal (defeated)`
 pub fn label(cause: Option<Cause>) -> String {
     cause.map_or(Verdict::Stable.to_string(), |cause| format!("{} ({cause})", Verdict::of(Some(cause))))

@@ -24,7 +24,7 @@ pub use handle::Handle;
 pub use intruder::Intercepted;
 pub use report::RunReport;
 pub(crate) use seeds::Seeds;
-pub(crate) use sweep::Spread;
+pub(crate) use sweep::Distribution;
 pub use sweep::Sweep;
 
 use crate::files::Recording;

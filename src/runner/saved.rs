@@ -138,8 +138,8 @@ fn difference(key: String, old: &Toml, new: &Toml) -> Option<String> {
 }
 
 fn change_of_structure(then: &Schema, now: &Schema) -> Option<String> {
-    let outlines = then.outlines.iter().zip(&now.outlines);
-    if let Some((old, new)) = outlines.into_iter().find(|(old, new)| old != new) {
+    let mut outlines = then.outlines.iter().zip(&now.outlines);
+    if let Some((old, new)) = outlines.find(|(old, new)| old != new) {
         let default = old.defaults.iter().zip(&new.defaults).find(|(old, new)| old != new);
         return Some(format!(
             "{}`{}` differs",

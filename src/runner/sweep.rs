@@ -27,10 +27,10 @@ pub struct Sweep<'a> {
     /// For each property that was violated or witnessed.
     pub(crate) properties: BTreeMap<Text, Share>,
     /// The seconds, the messages delivered and the faults of a run.
-    pub(crate) totals: [Spread; 3],
+    pub(crate) totals: [Distribution; 3],
     /// For each outline, over all of its agents: the states last entered, and the beliefs.
     pub(crate) states: Vec<BTreeMap<Option<StateId>, u64>>,
-    pub(crate) beliefs: Vec<Vec<(BeliefId, Spread)>>,
+    pub(crate) beliefs: Vec<Vec<(BeliefId, Distribution)>>,
 }
 
 /// How many runs had something, and the seed of the first.
@@ -42,7 +42,7 @@ pub(crate) struct Share {
 
 /// The values that something had at the ends of the runs.
 #[derive(Clone, Default)]
-pub(crate) struct Spread {
+pub(crate) struct Distribution {
     pub numbers: u64,
     pub least: f64,
     pub most: f64,
@@ -54,7 +54,7 @@ pub(crate) struct Spread {
     pub uncounted: u64,
 }
 
-impl Spread {
+impl Distribution {
     fn add_number(&mut self, number: f64) {
         self.numbers += 1;
         (self.least, self.most) =
@@ -95,7 +95,7 @@ impl<'a> Sweep<'a> {
             let lasting = (0..outline.beliefs.len())
                 .map(BeliefId::from)
                 .filter(|&belief| outline[belief].kind != BeliefKind::Hidden);
-            lasting.map(|belief| (belief, Spread::default())).collect()
+            lasting.map(|belief| (belief, Distribution::default())).collect()
         };
         let (causes, properties, totals) = Default::default();
         let (states, beliefs) = (vec![BTreeMap::new(); outlines.len()], outlines.iter().map(shown).collect());
@@ -137,12 +137,12 @@ impl<'a> Sweep<'a> {
             }
         }
         let totals = [outcome.time.as_secs_f64(), outcome.tally.delivered as f64, outcome.tally.faults as f64];
-        self.totals.iter_mut().zip(totals).for_each(|(spread, total)| spread.add_number(total));
+        self.totals.iter_mut().zip(totals).for_each(|(values, total)| values.add_number(total));
         for (id, agent) in self.program.schema().agent_ids().zip(&outcome.agents) {
             let role = self.program.schema().outline_of(id);
             *self.states[role].entry(agent.state).or_default() += 1;
-            for (belief, spread) in &mut self.beliefs[role] {
-                agent.beliefs.get(belief.index()).inspect(|value| spread.add(value));
+            for (belief, values) in &mut self.beliefs[role] {
+                agent.beliefs.get(belief.index()).inspect(|value| values.add(value));
             }
         }
     }
@@ -160,9 +160,9 @@ impl<'a> Sweep<'a> {
     /// The mean of a number that an agent, or the members of a family, ended up believing.
     pub fn mean(&self, agent: &str, belief: &str) -> Option<f64> {
         let role = self.program.schema().outlines.iter().position(|outline| outline.name == agent)?;
-        let (_, spread) =
+        let (_, values) =
             self.beliefs[role].iter().find(|(id, _)| self.program.schema().outlines[role][*id].name == belief)?;
-        (spread.numbers > 0).then_some(spread.mean)
+        (values.numbers > 0).then_some(values.mean)
     }
 }
 

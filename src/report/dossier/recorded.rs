@@ -42,8 +42,7 @@ impl Recorded {
         let (mut reel, schema) = (Reel::new("this run"), replay.schema);
         reel.add(Run::new(1, replay.heading.clone(), None), &mut replay, program, events)?;
         reel.blame_all(&replay);
-        let (labels, mut stable) = (replay.labels(), 0..MOST_STABLE);
-        let cause = labels.iter().filter_map(|(_, label)| label.cause).min();
+        let (labels, cause, mut stable) = (replay.labels(), replay.cause(), 0..MOST_STABLE);
         reel.runs = Vec::from_iter(reel.runs.pop().map(|run| run.labelled(Verdict::of(cause), words::label(cause))));
 
         let about = program.map(|program| program.about.clone()).unwrap_or_default();

@@ -26,7 +26,7 @@ impl Dossier for RulesReport {
                 let title = format!("{} {problem}, in {}", fault.rule, count(fault.cases, "case"));
                 let check = Check::new(format_args!("{name}/{problem}"), title, Standing::of_finding(fault.accepted));
                 summary.checks.push(Check {
-                    details: fault_details(&self.program, words, &base, case, found).into(),
+                    details: fault_details(&self.program, words, case, found).into(),
                     run: Some(runs.insert_full(std::ptr::from_ref(*case)).0 + 1),
                     ..check
                 });

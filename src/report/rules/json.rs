@@ -160,7 +160,7 @@ fn case<'a>(words: Words<'a>, case: &'a Case) -> impl Serialize + 'a {
             problems: List(move || failure.problems.iter().map(move |found| {
                 object! { rule: words.default(found.0), problem: label(words.base, &found.1), text: words.problem(found, failure) }
             })),
-path: List(move || failure.inference.path.iter().map(step)),
+            path: List(move || failure.inference.path.iter().map(step)),
         }
     });
     object! {

@@ -12,7 +12,7 @@ pub use json::{failing_cases, json};
 pub use phrases::{Words, label};
 
 use super::page::{BOLD, FAINT, Page, WARNING, style_of};
-use super::words::count;
+use super::words::{count, how_many_new};
 use crate::examining::Examined;
 use crate::{Error, RulesReport};
 use matrix::Matrix;
@@ -48,7 +48,7 @@ pub fn text(page: &mut Page, report: &RulesReport, all: bool, conclusion: &str) 
                 count(fault.cases, "case"),
                 if fault.accepted { " (accepted)" } else { "" }
             ))?;
-            for (label, detail) in fault_details(&report.program, words, &base, case, found) {
+            for (label, detail) in fault_details(&report.program, words, case, found) {
                 page.paragraph(FAINT, &format!("  {label:9}"), detail)?;
             }
         }
@@ -56,19 +56,17 @@ pub fn text(page: &mut Page, report: &RulesReport, all: bool, conclusion: &str) 
         (faults, new) = (faults + found.len(), new + found.iter().filter(|(fault, ..)| !fault.accepted).count());
     }
     page.line("")?;
-    let summary = match (faults, new) {
-        (0, _) if report.stopped_at_a_limit() => "Undecided.".into(),
-        (0, _) => "No case fails.".into(),
-        (_, 0) => format!("{}, none of them new.", count(faults, "fault")),
-        _ => format!("{}, {new} new.", count(faults, "fault")),
+    let summary = match faults {
+        0 if report.stopped_at_a_limit() => "Undecided.".into(),
+        0 => "No case fails.".into(),
+        all => how_many_new(all, new, "fault"),
     };
-    Ok(page.styled(BOLD, summary)?.line(if new > 0 { conclusion } else { "" })?)
+    Ok(page.styled(BOLD, summary)?.afterword(if new > 0 { conclusion } else { "" })?)
 }
 
 pub fn fault_details(
     program: &Program,
     words: Words,
-    base: &Base,
     case: &Case,
     found: &(DefaultId, Problem),
 ) -> [(&'static str, String); 4] {
@@ -77,7 +75,7 @@ pub fn fault_details(
         ("case", words.setup(&case.setup, &case.seeded)),
         ("path", words.path(failure)),
         ("problem", words.problem(found, failure)),
-        ("source", program.position(base.bench.me(), found.0).to_string()),
+        ("source", program.position(words.base.bench.me(), found.0).to_string()),
     ]
 }
 
