@@ -2,6 +2,8 @@
 
 pub mod attack;
 #[cfg(feature = "tester")]
+mod diagnosis;
+#[cfg(feature = "tester")]
 pub mod diff;
 pub mod dossier;
 pub mod follow;
