@@ -50,7 +50,7 @@ impl DiffReport {
     }
 
     pub(crate) fn shortest_parting(&self) -> Option<(&Comparison, &Parting)> {
-        let by_messages = self.difference.comparisons.iter().filter(|it| !it.is_by_states);
+        let by_messages = self.difference.comparisons.iter().filter(|it| !report::diff::is_about_states(it));
         by_messages.filter_map(|it| Some((it, it.parting.as_ref()?))).min_by_key(|(_, parting)| parting.nudges.len())
     }
 

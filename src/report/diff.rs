@@ -4,7 +4,7 @@ use std::io::Write;
 
 use defeater_behaviours::statement;
 use defeater_capture::{AgentId, Schema, Text, Verdict};
-use defeater_search::{Comparison, Doubt, Nudge, Occasion, Post, Sign};
+use defeater_search::{Comparison, Doubt, Nudge, Occasion, Parting, Post, Sign};
 use indexmap::IndexSet;
 use serde::Serialize;
 
@@ -118,13 +118,25 @@ pub fn stimulus(schema: &Schema, nudge: &Nudge) -> String {
         .join(", ")
 }
 
+fn sent(signs: &[Sign]) -> impl Iterator<Item = &Post> {
+    signs.iter().filter_map(|sign| if let Sign::Sent(post) = sign { Some(post) } else { None })
+}
+
+/// Whether its answer is about states. Versions that send no message may yet part at a `start`, a `stop` or a
+/// request to the directory, which count as messages.
+pub fn is_about_states(comparison: &Comparison) -> bool {
+    comparison.is_by_states
+        && comparison.parting.iter().all(|Parting { signs: [old, new], .. }| sent(old).eq(sent(new)))
+}
+
 fn reaction(schema: &Schema, comparison: &Comparison, signs: &[Sign]) -> String {
-    let sign = |sign: &Sign| match sign {
-        Sign::Sent(message) => post(schema, message, "to"),
-        Sign::Entered(state) => state.to_string(),
+    let entered = |sign: &Sign| if let Sign::Entered(state) = sign { Some(state.to_string()) } else { None };
+    let (verb, none, what): (_, _, Vec<_>) = if is_about_states(comparison) {
+        ("enters", "no state", signs.iter().filter_map(entered).collect())
+    } else {
+        ("sends", "nothing", sent(signs).map(|message| post(schema, message, "to")).collect())
     };
-    let (verb, none) = if comparison.is_by_states { ("enters", "no state") } else { ("sends", "nothing") };
-    format!("{verb} {}", if signs.is_empty() { none.into() } else { Vec::from_iter(signs.iter().map(sign)).join(", ") })
+    format!("{verb} {}", if what.is_empty() { none.into() } else { what.join(", ") })
 }
 
 fn doubt(doubt: &Doubt) -> String {
@@ -157,7 +169,7 @@ pub fn text(page: &mut Page, report: &DiffReport, all: bool) -> Result<(), Error
 
     for comparison in &report.difference.comparisons {
         let (seen, doubts) = (
-            if comparison.is_by_states { "the states that it enters" } else { "the messages that it sends" },
+            if is_about_states(comparison) { "the states that it enters" } else { "the messages that it sends" },
             &comparison.doubts,
         );
         page.line("")?;
@@ -240,7 +252,7 @@ fn comparison<'a>(schema: &'a Schema, it: &'a Comparison) -> impl Serialize + 'a
     let [old, new] = [0, 1].map(|at| it.parting.as_ref().map(|parting| reaction(schema, it, &parting.signs[at])));
     object! {
         agent: &it.agent,
-        compared: if it.is_by_states { "states" } else { "messages" },
+        compared: if is_about_states(it) { "states" } else { "messages" },
         shortest: it.parting.as_ref().map(|parting| stimuli(schema, &it.agent, &parting.nudges)),
         old: old,
         new: new,

@@ -148,3 +148,19 @@ fn random_mealy_machines_part_where_their_product_does() {
     }
     assert!(lengths.contains(&None) && lengths.len() > 4);
 }
+
+#[test]
+fn a_stop_counts_as_a_message_though_no_other_is_sent() {
+    let scenario = "messages = { go = {} }
+agents.q.one_shot = {}
+agents.p.fsm = { initial = 's', idle = ['s'], transitions = [{ from = 's', to = 's', on = 'go', do = ['stop q'] }] }";
+    let scratch = Scratch::with(scenario);
+    scratch.write("new.toml", scenario.replace("'stop q'", ""));
+    let report = scratch.json("diff s.toml new.toml");
+    assert_eq!(report["shortest"][0]["message"], "go");
+    let stopper = list(&report["comparisons"]).iter().find(|it| it["agent"] == "p").unwrap();
+    assert_eq!(
+        json!([stopper["compared"], stopper["old"], stopper["new"]]),
+        json!(["messages", "sends stop to q", "sends nothing"])
+    );
+}
