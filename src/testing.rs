@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use defeater_behaviours::{Program, Scenario};
+use defeater_behaviours::{Program, Scenario, did_you_mean};
 use defeater_capture::{Cause, Verdict};
 use defeater_cluster::Crew;
 use defeater_tester::{Campaign, DisruptionKind, Helpers, Limits, Plan};
@@ -116,9 +116,25 @@ impl TestReport {
     }
 
     /// Lives with the finding of this [`Finding::id`], such as `"walker/on_trial/defeated/none"`.
+    ///
+    /// An id that no finding has fails nothing, but the report and [`assert_passes`](Self::assert_passes) warn of it.
     pub fn accept(mut self, id: &str) -> Self {
         self.accepted_ids.push(id.into());
         self
+    }
+
+    /// A sentence for each id that was given to [`Self::accept`] in vain.
+    pub(crate) fn unknown_ids(&self) -> impl Iterator<Item = String> {
+        let unknown = self.accepted_ids.iter().filter(|id| self.findings().all(|finding| finding.id != **id));
+        unknown.map(|id| format!("`{id}` is accepted, but there is no such finding; {}", self.help_for_id(id)))
+    }
+
+    /// What to say to someone who names a finding that there is not.
+    pub(crate) fn help_for_id(&self, id: &str) -> String {
+        match &Vec::from_iter(self.findings().map(|finding| finding.id))[..] {
+            [] => "this scenario has no findings now".into(),
+            ids => did_you_mean(id, ids.iter().map(String::as_str)),
+        }
     }
 
     /// Every finding, worst first.
@@ -222,6 +238,7 @@ impl TestReport {
             println!("{}", self.replay(run));
         }
         assert!(self.passes(), "\n{self}");
+        self.unknown_ids().for_each(|warning| eprintln!("warning: {warning}"));
     }
 }
 

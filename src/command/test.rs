@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use defeater_behaviours::did_you_mean;
 use defeater_tester::{Limits, Plan};
 use indicatif::ProgressStyle;
 
@@ -14,7 +13,7 @@ use super::{Session, Status, Subject, command_line};
 use crate::accepted::Accepted;
 use crate::files::save_run;
 use crate::report::test::Advice;
-use crate::{Error, Finding, Nodes, Recorded, TestReport, report};
+use crate::{Error, Nodes, Recorded, TestReport, report};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
@@ -206,18 +205,11 @@ impl RunChoice {
     }
 
     fn run_id(&self, report: &TestReport) -> Result<usize, Error> {
-        let findings: Vec<Finding> = report.findings().collect();
         let Some(id) = &self.finding else {
-            return Ok(self
-                .run
-                .or(findings.iter().min_by_key(|finding| finding.accepted).map(|finding| finding.run))
-                .unwrap_or(1));
+            let first = report.findings().min_by_key(|finding| finding.accepted);
+            return Ok(self.run.or(first.map(|finding| finding.run)).unwrap_or(1));
         };
-        let help = || match findings.len() {
-            0 => "this scenario has no findings now".into(),
-            _ => did_you_mean(id, findings.iter().map(|finding| finding.id.as_str())),
-        };
-        let found = findings.iter().find(|finding| finding.id == *id);
-        found.map(|finding| finding.run).ok_or_else(|| Error::usage(format_args!("there is no finding `{id}`"), help()))
+        let unknown = || Error::usage(format_args!("there is no finding `{id}`"), report.help_for_id(id));
+        report.findings().find(|finding| finding.id == *id).map(|finding| finding.run).ok_or_else(unknown)
     }
 }

@@ -7,7 +7,7 @@ use defeater_capture::Verdict;
 use defeater_tester::{DisruptionKind, MOST_AGENTS, windows};
 
 use super::json::{List, Object, object};
-use super::page::{BOLD, FAINT, Page, WIDTH, style_of};
+use super::page::{BOLD, FAINT, Page, WARNING, WIDTH, style_of};
 use super::runs::{self, Either, Joint};
 use super::story::Story;
 use super::warnings;
@@ -47,6 +47,7 @@ pub fn text(page: &mut Page, report: &TestReport, advice: &Advice) -> Result<(),
         page.line(format_args!("--all tells the story of each of these {} findings.", findings.len()))?;
     }
 
+    report.unknown_ids().try_for_each(|warning| page.paragraph(WARNING, "warning: ", warning))?;
     let new: Vec<_> = findings.iter().filter(|finding| !finding.accepted).collect();
     let conclusion = match findings.len() {
         0 => "No findings.".into(),

@@ -66,6 +66,29 @@ fn a_failing_test_prints_the_report_and_how_to_replay_it() {
 }
 
 #[test]
+fn an_accepted_id_that_no_finding_has_is_warned_of() {
+    let report = defeater::test(one_step(Transition::new("second").when("x > 10"))).accept("a/first/missing/unknown");
+    assert!(!report.to_string().contains("no such finding"));
+    let report = report.accept("a/first/stuk/false");
+    let text = Vec::from_iter(report.to_string().split_whitespace()).join(" ");
+    let warning = "`a/first/stuk/false` is accepted, but there is no such finding; did you mean `a/first/stuck/false`?";
+    assert!(text.contains(warning) && !report.passes(), "{text}");
+    report.accept("a/first/stuck/false").assert_passes();
+}
+
+#[test]
+fn a_repair_depends_on_the_behaviour_and_not_on_the_words_of_a_failure() {
+    let repairs = |step| {
+        let text = defeater::test(one_step(step)).to_string();
+        Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix("  repair  ")).map(String::from))
+    };
+    let failing = |why: &'static str| repairs(Transition::new("second").run(rust([], move || Err::<(), _>(why))));
+    assert!(failing("it is rude")[0].starts_with("guard the transition"));
+    assert_eq!(failing("it would be rude"), failing("it is rude"));
+    assert!(repairs(Transition::new("second").when("x > 10"))[0].starts_with("make it an `fsm`, and add a transition"));
+}
+
+#[test]
 fn mistakes_in_rust_name_their_line() {
     let (scenario, line) = (one_step(Transition::new("second").when(rust(["x"], |x: bool| x)).set("w", 1)), line!());
     let errors = scenario.build().unwrap_err();
