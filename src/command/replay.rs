@@ -64,6 +64,10 @@ pub(super) fn show(
     events: impl Iterator<Item = Result<Event, Error>>,
     accepted: &Accepted,
 ) -> Result<Status, Error> {
-    if session.json { replay.json(session.out, events) } else { replay.text(&mut session.page(), events) }?;
+    if session.json {
+        replay.json(session.out, events).inspect_err(|_| session.is_in_document = true)?;
+    } else {
+        replay.text(&mut session.page(), events)?;
+    }
     Ok(status_of(replay.schema, replay.labels(), replay.seen.iter(), accepted))
 }

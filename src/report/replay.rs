@@ -114,6 +114,7 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
+    /// If an event cannot be read, the document is left open after its `steps`, for the error to end.
     pub fn json(
         &mut self,
         out: &mut dyn Write,
@@ -122,7 +123,7 @@ impl<'a> Replay<'a> {
         let schema = self.schema;
         out.write_all(br#"{"steps":["#)?;
         let mut separator: &[u8] = b"";
-        self.follow(events, |Shown { number, step, label, disruption, .. }| {
+        let followed = self.follow(events, |Shown { number, step, label, disruption, .. }| {
             let outline = || schema.outline(step.agent);
             out.write_all(std::mem::replace(&mut separator, b","))?;
             let step = object! {
@@ -146,7 +147,9 @@ impl<'a> Replay<'a> {
                 cause: label.and_then(|label| label.cause),
             };
             Ok(serde_json::to_writer(&mut *out, &step)?)
-        })?;
+        });
+        out.write_all(b"],")?;
+        followed?;
 
         let mut agents = Vec::new();
         for (agent, label) in self.labels() {
@@ -173,8 +176,7 @@ impl<'a> Replay<'a> {
             violated: self.violated(),
             agents: Object(|| agents.iter().map(|(name, summary)| (name, summary))),
         })?;
-        write!(out, "],{}", &rest[1..])?;
-        Ok(())
+        Ok(out.write_all(&rest.as_bytes()[1..])?)
     }
 
     pub fn follow(

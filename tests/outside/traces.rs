@@ -17,6 +17,19 @@ fn recorded(scratch: &Scratch, arguments: &str) -> Vec<u8> {
 }
 
 #[test]
+fn the_replay_of_a_trace_that_is_damaged_half_way_is_one_json_document() {
+    let scratch = Scratch::new();
+    let mut bytes = recorded(&scratch, "run scenarios/ping-pong.toml --set ROUNDS=20000 --simulate");
+    let at = bytes.len() / 8;
+    bytes[at] ^= 255;
+    scratch.write("t.trace", bytes);
+    let ran = scratch.run("replay t.trace --json");
+    let replay = ran.json();
+    assert_eq!((ran.status, &replay["steps"][0]["step"]), (2, &json!(1)));
+    assert!(replay["errors"][0]["message"].as_str().unwrap().contains("damaged"));
+}
+
+#[test]
 fn a_trace_cut_at_any_byte_opens_up_to_its_last_whole_event() {
     let bytes = recorded(&Scratch::new(), "run scenarios/ping-pong.toml --simulate --set ROUNDS=2");
     let whole = events(&bytes).unwrap();
