@@ -31,9 +31,8 @@ impl Rules {
         let mut report = RulesReport::new(program, &self.cases)?;
         drop(busy);
         if self.accept {
-            let is_usual =
-                self.cases.are_for_every_rule() && self.cases.count.is_none() && self.cases.history.is_none();
-            let was_whole = is_usual && self.subject.settings().is_empty() && !report.stopped_at_a_limit();
+            let was_whole =
+                self.cases.are_usual() && self.subject.settings().is_empty() && !report.stopped_at_a_limit();
             let known = |Fault { agent, rule, problem, .. }| KnownFault { agent, rule, problem };
             let found = Vec::from_iter(report.faults().into_iter().map(known));
             report.accepted.record(&report.program, &found, was_whole)?;

@@ -50,7 +50,15 @@ impl Default for Cases {
 const MOST_CASES: u64 = 1_000_000;
 
 impl Cases {
-    pub(crate) fn are_for_every_rule(&self) -> bool {
+    /// Whether they are the cases that are drawn when no option is given.
+    pub(crate) fn are_usual(&self) -> bool {
+        let usual = Self::default();
+        self.are_for_every_rule()
+            && self.history.is_none()
+            && (self.count, self.seed_level, self.seed) == (usual.count, usual.seed_level, usual.seed)
+    }
+
+    fn are_for_every_rule(&self) -> bool {
         self.rules.is_empty() && self.contexts.is_empty() && self.conditions.is_empty()
     }
 

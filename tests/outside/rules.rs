@@ -225,3 +225,13 @@ fn test_changes_an_input_between_cycles() {
     );
     assert_eq!((findings(&report), &report["unreached"]), (vec!["a/resting/failed/none"], &json!([])));
 }
+
+#[test]
+fn accepting_the_faults_of_other_cases_drops_none() {
+    let scratch = Scratch::with(&shipped("mechanical-trouble"));
+    scratch.write("s.accepted", "version = 1\n[[fault]]\nagent = 'a'\nrule = 'gone'\nproblem = 'fires'\n");
+    for (options, is_kept) in [(" --seed-level 0", true), (" --seed 7", true), ("", false)] {
+        assert_eq!(scratch.run(&format!("rules s.toml --accept{options}")).status, 0);
+        assert_eq!(scratch.read("s.accepted").contains("gone"), is_kept, "{options}");
+    }
+}
