@@ -4,7 +4,7 @@
 
 use std::sync::Mutex;
 
-use defeater_behaviours::expr::{Arithmetic, Comparison, Expr, Operator, Place, Quantifier};
+use defeater_behaviours::expr::{Arithmetic, Comparison, Expr, Operator, Place};
 use defeater_behaviours::{Action, Machine, Verb};
 use defeater_capture::{BeliefId, BeliefKind, DecisionId, DefaultId, KindId, Trigger, Type, Value};
 use defeater_runtime::{Behaviour, System};
@@ -108,15 +108,6 @@ fn generalise(expr: &Expr, value: &Expr) -> Expr {
     }
 }
 
-/// The parts of a predicate that `not`, `and`, `or`, `any` and `all` join.
-fn atoms(predicate: &Expr) -> Vec<&Expr> {
-    let inside = |condition| match condition {
-        &Expr::Apply(Operator::Quantify(Quantifier::Any | Quantifier::All, _), ref inner) => atoms(&inner[0]),
-        other => vec![other],
-    };
-    predicate.conditions().into_iter().flat_map(inside).collect()
-}
-
 /// The use of every value in a system.
 pub struct Flows<'a> {
     system: &'a System<Machine>,
@@ -155,7 +146,7 @@ impl<'a> Flows<'a> {
             contested: system.behaviours.iter().filter(|_| sees_conflicts).flat_map(contested).collect(),
             slice,
         };
-        predicates.into_iter().flat_map(atoms).for_each(|condition| flows.add_observed(condition));
+        predicates.into_iter().for_each(|predicate| flows.add_predicate(predicate));
         for (role, machine) in system.behaviours.iter().enumerate() {
             machine.selections().for_each(|selection| flows.add_guard(role, selection, false));
         }
@@ -270,15 +261,21 @@ impl<'a> Flows<'a> {
         self.system.behaviours[role].default_ids().filter(move |&default| !self.slice.cuts_rule(role, default))
     }
 
-    fn add_observed(&mut self, condition: &Expr) {
-        for part in condition.parts() {
-            let (Expr::Apply(Operator::BeliefOf(belief), _), Some(agents)) = (part, subject(self.system, part)) else {
-                continue;
-            };
+    fn add_predicate(&mut self, predicate: &Expr) {
+        predicate.conditions().into_iter().for_each(|condition| self.add_observed(condition, condition));
+    }
+
+    /// Each member has a value of its own, so what a quantifier asks of each is a predicate by itself.
+    fn add_observed(&mut self, condition: &Expr, part: &Expr) {
+        if let Expr::Apply(Operator::Quantify(..), asked) = part {
+            return self.add_predicate(&asked[0]);
+        }
+        if let (Expr::Apply(Operator::BeliefOf(belief), _), Some(agents)) = (part, subject(self.system, part)) {
             for role in roles(self.system, agents) {
                 self.uses.entry(Holder::Belief(role, *belief)).or_default().absorb(Use::by([condition], part));
             }
         }
+        part.operands().iter().for_each(|operand| self.add_observed(condition, operand));
     }
 
     fn add_guard(&mut self, role: usize, guard: &Expr, is_opaque: bool) {

@@ -36,7 +36,7 @@ impl Slice {
     pub fn for_properties(system: &System<Machine>, properties: &[&CheckedProperty]) -> Self {
         let parts = || properties.iter().flat_map(|property| property.predicates()).flat_map(Expr::parts);
         let named = |part| subject(system, part).into_iter().flat_map(|agents| roles(system, agents));
-        let kept = influences(system, parts().flat_map(named).collect(), properties.iter().any(|it| can_be_owed(it)));
+        let kept = influences(system, parts().flat_map(named).collect(), properties);
         let mut slice = Self {
             agents: (0..system.behaviours.len()).filter(|&role| !kept.contains(role)).collect(),
             ..Self::default()
@@ -76,7 +76,7 @@ impl Slice {
 }
 
 /// The outlines of the agents that can affect those that are `named`.
-fn influences(system: &System<Machine>, named: FixedBitSet, has_debts: bool) -> FixedBitSet {
+fn influences(system: &System<Machine>, named: FixedBitSet, properties: &[&CheckedProperty]) -> FixedBitSet {
     let (machines, all) = (&system.behaviours, || (0..system.behaviours.len()).collect::<FixedBitSet>());
     if !system.detours.is_empty() || system.has_services() {
         return all();
@@ -104,7 +104,10 @@ fn influences(system: &System<Machine>, named: FixedBitSet, has_debts: bool) -> 
         !system.environment.is_empty() || system.network.links.iter().flat_map(|link| &link.can).any(picks_its_time);
     let makes_instants = has_latency || kept.zeroes().any(has_timers);
     let waits = has_latency || system.script.is_some() || !system.environment.is_empty() || kept.ones().any(has_timers);
-    if (uses_instants && makes_instants) || (has_debts && waits) { all() } else { kept }
+    let needs_time_to_pass = |property: &&CheckedProperty| {
+        can_be_owed(property) && (waits || property.predicates().flat_map(Expr::instants).next().is_some())
+    };
+    if (uses_instants && makes_instants) || properties.iter().any(needs_time_to_pass) { all() } else { kept }
 }
 
 /// All of one agent that `watched` depends on, with all that reaches beyond its rules.

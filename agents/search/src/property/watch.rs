@@ -1,5 +1,6 @@
 //! Follows a system's properties through one run, at a cost for each step that does not grow with its families.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,7 +45,8 @@ pub struct Glance<'a> {
 pub struct Poll {
     quantifier: Quantifier,
     pub family: Members,
-    condition: Expr,
+    /// The quantifier as it was written.
+    whole: Expr,
 }
 
 /// How many members make a poll's condition come to each [`Truth`].
@@ -57,7 +59,7 @@ impl Poll {
     }
 
     pub fn ask(&self, system: &System<Machine>, member: AgentId, state: Option<&MachineState>) -> Truth {
-        self.condition
+        self.whole.operands()[0]
             .truth(&|place| if let Place::Member(_) = place { member.into() } else { read(system, |_| state, place) })
     }
 
@@ -159,12 +161,23 @@ impl Properties {
         glance: Glance,
         state_of: impl Fn(AgentId) -> Option<&'a MachineState>,
     ) -> Truth {
-        predicate.truth(&|place| match place {
-            Place::Field(_, poll) => self.polls[poll].result(votes[poll]),
+        let has_faulty_vote = Cell::new(false);
+        let read = |place| match place {
+            Place::Field(_, poll) => {
+                has_faulty_vote.set(has_faulty_vote.get() || votes[poll][Truth::Faulty as usize] > 0);
+                self.polls[poll].result(votes[poll])
+            }
             Place::Did(agent, what) => glance.happenings.contains(&(agent, what)).into(),
             Place::Time => Value::Decimal(Decimal { billionths: glance.now_ns.try_into().unwrap_or(i64::MAX) }),
             other => read(&self.system, &state_of, other),
-        })
+        };
+        let truth = predicate.truth(&read);
+        if !has_faulty_vote.get() {
+            return truth;
+        }
+        // A result is a value, which cannot carry a fault. Only the evaluator knows whether the predicate needs that member.
+        let whole = |place| if let Place::Field(_, poll) = place { Some(&self.polls[poll].whole) } else { None };
+        predicate.substitute(&whole).truth(&read)
     }
 }
 
@@ -182,7 +195,7 @@ fn with_polls(predicate: &Expr, polls: &mut Vec<Poll>) -> Expr {
     if !operands[0].parts().all(is_local) {
         return predicate.clone();
     }
-    let poll = Poll { quantifier, family, condition: operands[0].clone() };
+    let poll = Poll { quantifier, family, whole: predicate.clone() };
     let number = polls.iter().position(|known| *known == poll).unwrap_or(polls.len());
     polls.extend((number == polls.len()).then_some(poll));
     Expr::Read(Poll::place(number))
@@ -233,7 +246,7 @@ impl Monitors {
 impl Watch<Machine> for Monitors {
     fn looks_into(&self, outline: usize) -> bool {
         let Properties { system, concerned, alarm, polls, .. } = &*self.all;
-        let parts = alarm.iter().flat_map(Expr::parts).chain(polls.iter().flat_map(|poll| poll.condition.parts()));
+        let parts = alarm.iter().flat_map(Expr::parts).chain(polls.iter().flat_map(|poll| poll.whole.parts()));
         let mut subjects = parts.filter_map(|part| subject(system, part));
         !concerned[outline].is_empty() || subjects.any(|agents| roles(system, agents).contains(&outline))
     }

@@ -276,13 +276,17 @@ impl<'s, 'a> Advance<'s, 'a> {
 
     /// As in a container, the script, the leases and the messages that are due all come before any step.
     fn wait(&mut self, time_ns: u64) {
-        let Snapshot { timers, letters, underway, held, passed_ns, .. } = &mut *self.at;
+        self.at.passed_ns = if self.space.watched.is_timed() { time_ns } else { 0 };
+        self.tape.iter_mut().for_each(|tape| tape.now_ns += time_ns);
+        // After a failure has ended the run, time passes only for the predicates, and may outlast any timer.
+        if self.surroundings().is_aborted {
+            return;
+        }
+        let Snapshot { timers, letters, underway, held, .. } = &mut *self.at;
         timers.iter_mut().for_each(|timer| timer.left_ns -= time_ns);
         underway.iter_mut().for_each(|(left_ns, _)| *left_ns -= time_ns);
         let all_letters = letters.iter_mut().chain(held).chain(underway.iter_mut().map(|(_, letter)| letter));
         all_letters.for_each(|letter| letter.life_ns = letter.life_ns.saturating_sub(time_ns));
-        *passed_ns = if self.space.watched.is_timed() { time_ns } else { 0 };
-        self.tape.iter_mut().for_each(|tape| tape.now_ns += time_ns);
 
         let alarms = &self.space.tables.alarms;
         let is_due =

@@ -24,7 +24,7 @@ use std::ops::ControlFlow;
 use defeater_behaviours::expr::Expr;
 use defeater_behaviours::{CheckedProperty, Machine, Program};
 use defeater_capture::{AgentId, BeliefId, BeliefKind, KindId, Members, Text, Value};
-use defeater_runtime::{Behaviour, System, Turn};
+use defeater_runtime::{Behaviour, Command, System, Turn};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -273,9 +273,14 @@ pub fn beliefs_kept(program: &Program, properties: &[usize], slice: &Slice, sees
 pub fn vocabulary<'p>(system: &System<Machine>, predicates: impl Iterator<Item = &'p Expr>) -> Vocabulary {
     let quoted = predicates
         .flat_map(Expr::parts)
-        .filter_map(|part| if let Expr::Constant(Value::Text(text)) = part { Some(text) } else { None });
-    let mut words: IndexSet<Text> =
-        system.behaviours.iter().flat_map(Machine::words).cloned().chain(quoted.cloned()).collect();
+        .filter_map(|part| if let Expr::Constant(value) = part { Some(value) } else { None });
+    let scripted = system.script.iter().flatten().flat_map(|(_, command)| match command {
+        Command::Send(message) => Vec::from_iter(message.fields.iter()),
+        Command::Tell(_, told) => told.iter().map(|(_, value)| value).collect(),
+    });
+    let texts =
+        quoted.chain(scripted).filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
+    let mut words: IndexSet<Text> = system.behaviours.iter().flat_map(Machine::words).chain(texts).cloned().collect();
     let stranger = (2..).map(|number| Text::from(format!("other{number}"))).find(|stranger| !words.contains(stranger));
     words.extend(stranger);
     Vocabulary {

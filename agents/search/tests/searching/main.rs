@@ -4,6 +4,7 @@ mod formulas;
 mod naive;
 mod random;
 mod reductions;
+mod soundness;
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
