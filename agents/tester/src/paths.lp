@@ -4,6 +4,9 @@
 %   started(S)      a situation in which `start` leaves the agent
 %   fires(S,D,T)    truthful information can make D fire in S with no conflict, which leads to T
 %   passes(S,T)     truthful information can let a decision of S go by with nothing firing
+%
+% A situation is written (N,0), and is taken apart wherever it is looked up. The grounder's hash of a
+% key of one value has the same low bits for every value, which makes such look-ups quadratic.
 
 % A path takes no default twice, so saying which follows which is enough to fix it.
 taken(0).
@@ -13,9 +16,9 @@ taken(E) :- next(_,E).
 
 % Every situation that the path can be in after D, whatever was told on the way.
 after(0,S) :- started(S).
-after(D,T) :- after(D,S), passes(S,T).
-after(E,T) :- next(D,E), after(D,S), fires(S,E,T).
-offered(D,E) :- after(D,S), fires(S,E,_).
+after(D,T) :- after(D,(S,Z)), passes((S,Z),T).
+after(E,T) :- next(D,E), after(D,(S,Z)), fires((S,Z),E,T).
+offered(D,E) :- after(D,(S,Z)), fires((S,Z),E,_).
 
 % No truthful information can make it longer.
 :- offered(D,E), not taken(E), not next(D,_).

@@ -106,11 +106,11 @@ fn describe(atlas: &mut Atlas) -> Solved<Option<String>> {
     if edges.iter().map(|(from, ..)| ways_in.get(from).map_or(1, FxHashSet::len)).sum::<usize>() > MOST_GROUND_RULES {
         return Ok(None);
     }
-    let mut facts: String = started.iter().map(|first| format!("started({}).", first.0)).collect();
+    let mut facts: String = started.iter().map(|first| format!("started(({},0)).", first.0)).collect();
     for (Situation(from), fired, Situation(to)) in edges {
         _ = match fired {
-            Some(DefaultId(default)) => write!(facts, "fires({from},{default},{to})."),
-            None => write!(facts, "passes({from},{to})."),
+            Some(DefaultId(default)) => write!(facts, "fires(({from},0),{default},({to},0))."),
+            None => write!(facts, "passes(({from},0),({to},0))."),
         };
     }
     Ok(Some(facts))

@@ -47,6 +47,9 @@ impl Aim<'_> {
         }
         let fired = quiver.fired.clone();
         for (at, (&rule, own)) in fired.iter().enumerate() {
+            if quiver.tries.is_empty() {
+                break;
+            }
             for (_, others) in fired.iter().take(at).filter(|(rival, _)| self.opener.are_rivals(rule, **rival)) {
                 for (&own, &other) in
                     own.iter().flat_map(|own| others.iter().map(move |other| (own, other))).take(quiver.tries.len())
