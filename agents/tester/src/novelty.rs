@@ -14,7 +14,7 @@ use crate::solver::Solved;
 
 /// A route for as many of the `wanted` defaults as it finds while the atlas grows by `limit`.
 pub fn routes_to(atlas: &mut Atlas, mut wanted: FixedBitSet, limit: usize) -> Solved<Vec<Vec<Move>>> {
-    let (mut routes, largest_atlas) = (Vec::new(), atlas.size() + limit);
+    let (mut routes, largest_atlas) = (Vec::new(), atlas.size().saturating_add(limit));
     let mut arrivals: FxHashMap<_, _> = atlas.origins.iter().map(|&origin| (origin, None)).collect();
     let mut beginnings: VecDeque<Situation> = VecDeque::new();
     for origin in atlas.origins.clone() {
