@@ -193,6 +193,12 @@ impl Mistakes {
         }
     }
 
+    /// The same, for a check that can give nothing after it.
+    pub fn refuse<T>(&mut self, site: Site, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
+        self.add(site, message, help);
+        None
+    }
+
     /// Reports a word that is none of `known`, which are each a `what`.
     pub fn unknown<'a>(&mut self, what: &str, word: &Word, known: impl IntoIterator<Item = &'a str>) {
         if !self.is_full() {
@@ -200,7 +206,7 @@ impl Mistakes {
         }
     }
 
-    pub fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         self.0.len() >= MOST_MISTAKES
     }
 

@@ -2,18 +2,14 @@
 
 use std::ops::ControlFlow;
 
-use defeater_capture::{AgentId, AgentSet, Type, Value};
-use defeater_runtime::Behaviour;
+use defeater_capture::Value;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::Machine;
 use crate::classes::{Axis, partition};
 use crate::expr::{Expr, Place, Truth};
 
 /// How many classes one search may try.
 const MOST_TRIES: u32 = 50_000;
-/// Of each family, this many members stand for all.
-const MEMBERS_TRIED: usize = 4;
 
 /// Some places, each with a value.
 pub type Choice = Vec<(Place, Value)>;
@@ -107,29 +103,6 @@ impl Grouping {
             }
         }
         ControlFlow::Continue(())
-    }
-}
-
-impl Machine {
-    /// The values of one of the agent's places. Of agents, sets, maps and tables, it has only a few.
-    pub fn axis(&self, place: Place) -> Axis {
-        let ty = self.type_of(place);
-        let among = |members: defeater_capture::Members| {
-            let all = self.population.iter().flat_map(|family| family.iter().take(MEMBERS_TRIED));
-            all.filter(move |&agent| members.position(agent).is_some())
-        };
-        let some = match ty {
-            Type::Agent(members) => among(*members).map(Value::Agent).collect(),
-            Type::Set(members) => {
-                [0, 1, usize::MAX].map(|size| among(*members).take(size).collect::<AgentSet>().into()).into()
-            }
-            _ => Vec::new(),
-        };
-        let is_whole = matches!(ty, Type::Bool | Type::Text | Type::Names(_) | Type::Number(_));
-        let some = if place == Place::Sender { [some, vec![AgentId::OUTSIDE.into()]].concat() } else { some };
-        let mut axis = Axis::new(place, ty, self.words(), some);
-        axis.is_whole = is_whole;
-        axis
     }
 }
 

@@ -8,10 +8,10 @@ use defeater_capture::{
 };
 use indexmap::IndexMap;
 
-use super::actions::Reach;
 use super::beliefs::{Beliefs, CONVERSATION, PEER};
 use super::defaults::{self, Compiled};
 use super::kinds::BOUNCE;
+use super::messaging::Reach;
 use super::scope::Scope;
 use super::tree::{Part, Tree};
 use super::{Globals, rules, truth};

@@ -141,21 +141,18 @@ impl Constants {
                 Type::Table(table.0.0.iter().map(column).collect::<Vec<_>>().into_iter().collect::<Option<_>>()?)
             }
             Values::Refused(why) => {
-                mistakes.add(site, why, "mend its `impl Content`");
-                return None;
+                return mistakes.refuse(site, why, "mend its `impl Content`");
             }
         };
         let Some((message, help)) = flaw(&ty) else { return Some(ty) };
-        mistakes.add(site, message, help + &self.overridden);
-        None
+        mistakes.refuse(site, message, help + &self.overridden)
     }
 
     /// A type that can be told or sent, which a map cannot.
     pub fn plain_type(&self, domain: &Domain, site: Site, mistakes: &mut Mistakes) -> Option<Type> {
         let ty = self.ty(domain, site, mistakes)?;
         if matches!(ty, Type::Map(..)) {
-            mistakes.add(site, "only a var can be a map", "use a set, or one value at a time");
-            return None;
+            return mistakes.refuse(site, "only a var can be a map", "use a set, or one value at a time");
         }
         Some(ty)
     }
@@ -184,8 +181,7 @@ impl Constants {
             other => Some(Decimal::from_billionths(other.billionths()?)?.billionths),
         });
         let [Some(min), Some(max), Some(step)] = units else {
-            mistakes.add(site, "this decimal range is too wide", parse::NUMBERS);
-            return None;
+            return mistakes.refuse(site, "this decimal range is too wide", parse::NUMBERS);
         };
         Some(Type::Number(Range { min, max, step, decimal }))
     }

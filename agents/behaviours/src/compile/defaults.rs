@@ -6,13 +6,14 @@ use defeater_capture::{BeliefId, BeliefKind, DefaultInfo, KindId, Role, StateId,
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::actions::{Actions, Reach, shown};
+use super::actions::Actions;
 use super::kinds::{BOUNCE, FAILURE_NOTICE};
+use super::messaging::Reach;
 use super::operand::Operand;
 use super::scope::Scope;
 use super::tree::Part;
 use super::{Table, unless_mistaken};
-use crate::declare::{Formula, Transition};
+use crate::declare::{Deed, Formula, Transition};
 use crate::diagnostic::{Mistakes, Word};
 use crate::expr::sort::Sort;
 use crate::expr::{Expr, Operator, Place, as_conjunct};
@@ -178,7 +179,7 @@ fn default(
             .collect(),
         priority: transition.priority,
         choice: transition.choice,
-        actions: transition.deeds.iter().map(shown).collect(),
+        actions: transition.deeds.iter().map(Deed::shown).collect(),
     };
     let assumed: BTreeSet<Place> = assume.iter().flat_map(Expr::reads).collect();
     let code = DefaultCode {

@@ -81,8 +81,7 @@ impl Observer<'_> {
             }
             _ => return Some(link),
         };
-        mistakes.add(ends[0].site, message, help);
-        None
+        mistakes.refuse(ends[0].site, message, help)
     }
 
     fn rate(&self, rate: &Formula, mistakes: &mut Mistakes) -> Option<u32> {

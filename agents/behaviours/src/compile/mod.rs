@@ -9,6 +9,7 @@ mod defaults;
 mod events;
 mod interference;
 mod kinds;
+mod messaging;
 mod operand;
 mod property;
 mod rows;

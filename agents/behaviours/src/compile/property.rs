@@ -45,14 +45,11 @@ impl Observer<'_> {
             (None, Some(start), None, None) => self.predicate(start, mistakes).map(Scope::After),
             (None, None, Some([start, end]), None) => self.pair(start, end, mistakes).map(Scope::Between),
             (None, Some(start), None, Some(end)) => self.pair(start, end, mistakes).map(Scope::AfterUntil),
-            _ => {
-                mistakes.add(
-                    name.site,
-                    format!("the scope of {name} is unclear"),
-                    "give one of `before`, `after`, `between`, or `after` with `until`",
-                );
-                None
-            }
+            _ => mistakes.refuse(
+                name.site,
+                format!("the scope of {name} is unclear"),
+                "give one of `before`, `after`, `between`, or `after` with `until`",
+            ),
         };
         if property.within.is_some() && !matches!(property.pattern, Pattern::LeadsTo(_)) {
             mistakes.add(

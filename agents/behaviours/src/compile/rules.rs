@@ -191,8 +191,7 @@ pub fn starts(agent: &Agent, scope: Scope, chosen: Option<&str>, mistakes: &mut 
         let table = |(name, rows): &(Word, crate::Rows)| {
             let (var, declared) = scope.beliefs.table.find(name, mistakes)?;
             let Type::Table(columns) = declared.ty.as_ref()? else {
-                mistakes.add(name.site, format!("{name} is not a table"), "a start gives rows to `tables`");
-                return None;
+                return mistakes.refuse(name.site, format!("{name} is not a table"), "a start gives rows to `tables`");
             };
             Some((BeliefId::from(var), rows::table(rows, columns, &scope.globals.files, mistakes)?))
         };

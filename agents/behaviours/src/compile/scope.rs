@@ -92,7 +92,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The beliefs that can be named here, as they would be written.
-    pub fn visible(&self) -> impl Iterator<Item = &'a str> {
+    fn visible(&self) -> impl Iterator<Item = &'a str> {
         let named = self.beliefs.table.entries.iter().filter(|(_, declared)| declared.kind != BeliefKind::Hidden);
         named.filter_map(|(name, _)| self.paths().find_map(|path| name.strip_prefix(path)))
     }
@@ -104,14 +104,11 @@ impl Names for Scope<'_> {
         let has_message = self.on.is_some()
             || (self.serving().is_some() && (head.text == "sender" || self.opening_fields().is_some()));
         Some(match (head.text.as_str(), field) {
-            ("msg", _) | ("sender", None) if !has_message => {
-                mistakes.add(
-                    head.site,
-                    format!("there is no {head} here"),
-                    "add `on = \"kind\"` to the transition; a protocol's result is read in the `do` of its `initiate`",
-                );
-                None
-            }
+            ("msg", _) | ("sender", None) if !has_message => mistakes.refuse(
+                head.site,
+                format!("there is no {head} here"),
+                "add `on = \"kind\"` to the transition; a protocol's result is read in the `do` of its `initiate`",
+            ),
             ("msg", Some(field)) => self.field(&field, mistakes),
             ("msg", None) => self.whole_message(name, mistakes),
             ("sender", None) if self.on.is_some() => Some((Expr::Read(Place::Sender), Sort::Agent(Members::ANYONE))),

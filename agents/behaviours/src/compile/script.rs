@@ -6,9 +6,9 @@ use defeater_capture::{AgentId, BeliefId, KindId, Members, Message, Type, Value}
 use defeater_runtime::{Command, Told};
 
 use super::Globals;
-use super::actions::fill;
 use super::agent::CompiledAgent;
 use super::constants::evaluate;
+use super::operand::fill;
 use crate::declare::{Formula, ScriptEntry, Written};
 use crate::diagnostic::{Mistakes, Word};
 use crate::expr::sort::Sort;
@@ -62,8 +62,11 @@ fn telling(
 ) -> Option<(BeliefId, Value)> {
     let (belief, declared) = agent.beliefs.table.find(name, mistakes)?;
     if !declared.kind.is_told() {
-        mistakes.add(name.site, format!("{name} is the agent's own"), "the script can tell only `facts` and `inputs`");
-        return None;
+        return mistakes.refuse(
+            name.site,
+            format!("{name} is the agent's own"),
+            "the script can tell only `facts` and `inputs`",
+        );
     }
     // Text is the value itself where the belief holds text, and otherwise an expression.
     let (ty, mut formula) = (declared.ty.as_ref()?, value.clone());

@@ -144,12 +144,11 @@ impl Builder<'_> {
             }
         };
         if berth.depth > DEEPEST {
-            self.mistakes.add(
+            return self.mistakes.refuse(
                 fsm.initial.site,
                 format!("behaviours are nested more than {DEEPEST} deep here"),
                 "flatten some",
             );
-            return None;
         }
         Some(self.part(fsm, berth, matches!(behaviour.0, Body::Task(_))))
     }

@@ -20,8 +20,11 @@ pub fn condition(truth: &Formula, scope: &Scope, outline: &Outline, mistakes: &m
     let condition = truth.checked(Some(&Sort::Bool), scope, mistakes)?;
     let is_input = |place| matches!(place, Place::Belief(belief) if outline[belief].kind == BeliefKind::Input);
     if !condition.reads().all(is_input) {
-        mistakes.add(truth.site, "`truth` can speak only of the agent's inputs", "name only `inputs` and params here");
-        return None;
+        return mistakes.refuse(
+            truth.site,
+            "`truth` can speak only of the agent's inputs",
+            "name only `inputs` and params here",
+        );
     }
     Some(condition)
 }
@@ -44,12 +47,11 @@ pub fn with_examples(
     let examples: Vec<_> =
         classes.into_iter().filter(|class| class.truths[0] == Truth::True).map(|class| class.values).collect();
     if examples.is_empty() {
-        mistakes.add(
+        return mistakes.refuse(
             truth.site,
             "no values of the inputs were found that make this true",
             "correct it, or widen their types",
         );
-        return None;
     }
     Some(InputTruth { condition, inputs, examples })
 }

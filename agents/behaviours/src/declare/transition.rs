@@ -3,7 +3,7 @@
 use super::formula::Written;
 use super::{Formula, Payload, Period};
 use crate::diagnostic::{Site, Word};
-use crate::expr::statement::{Statement, Target};
+use crate::expr::statement::{Contents, Statement, Target};
 
 /// A transition, which is a default: `when : assume / to`.
 #[derive(Clone, Debug)]
@@ -38,6 +38,30 @@ pub(crate) enum Deed {
 impl Deed {
     pub fn assign(var: Word, value: Formula) -> Self {
         Self::Built(Statement::Assign(var, value))
+    }
+
+    /// How reports show it.
+    pub fn shown(&self) -> String {
+        match self {
+            Self::Written(text) => text.text.trim().into(),
+            Self::Built(Statement::Assign(var, value)) => format!("{} = {}", var.text, value.shown()),
+            Self::Built(Statement::Run(closure)) => closure.shown(),
+            Self::Built(Statement::Send { kind, payload, to, .. }) => {
+                let contents = match payload {
+                    Contents::Each(fields) => fields
+                        .iter()
+                        .map(|(name, value)| format!("{} = {}", name.text, value.shown()))
+                        .collect::<Vec<_>>()
+                        .join(", "),
+                    Contents::Whole(whole) => whole.shown(),
+                };
+                let message =
+                    if contents.is_empty() { kind.text.clone() } else { format!("{}({contents})", kind.text) };
+                to.as_ref().map_or(format!("reply {message}"), |to| format!("send {message} to {}", to.text.text))
+            }
+            // The builder makes no other kind of statement.
+            Self::Built(_) => "launch the task".into(),
+        }
     }
 }
 

@@ -15,12 +15,11 @@ impl Checker<'_> {
     /// A duration is its number of seconds.
     pub(super) fn period(&mut self, period: Duration, site: Site) -> Typed {
         if !self.names.has_clock() {
-            self.mistakes.add(
+            return self.mistakes.refuse(
                 site,
                 "a duration means nothing here",
                 "only a property can compare one with `time`; an agent waits with `after`",
             );
-            return None;
         }
         Some((Expr::Constant(Value::Decimal(Decimal { billionths: nanoseconds(period).cast_signed() })), Sort::Decimal))
     }
@@ -38,21 +37,19 @@ impl Checker<'_> {
             },
             Form::Literal(Value::Text(name)) => (None, None, Word { text: name.to_string(), site: what.site }),
             _ => {
-                self.mistakes.add(
+                return self.mistakes.refuse(
                     what.site,
                     format!("{function} takes a name"),
                     format!("write `{}(agent.name)`", function.text),
                 );
-                return None;
             }
         };
         let Some(doers) = self.names.happenings(function.text == "fired", owner, &name, self.mistakes) else {
-            self.mistakes.add(
+            return self.mistakes.refuse(
                 function.site,
                 format!("only a property can say {function}"),
                 "set a var when it happens",
             );
-            return None;
         };
         let did = |(agents, what): (Members, Happening)| {
             let by = |agent: Expr| Expr::Apply(Operator::Did(what), [agent].into());

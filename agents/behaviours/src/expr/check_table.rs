@@ -29,8 +29,7 @@ impl Checker<'_> {
     pub fn bind(&mut self, row: &Word, columns: Arc<[Field]>) -> Option<()> {
         if self.rows.len() == MOST_ROWS_AT_ONCE || row.split().is_some() {
             let help = format!("name each row with one word, and look at no more than {MOST_ROWS_AT_ONCE} at once");
-            self.mistakes.add(row.site, format!("{row} cannot stand for a row here"), help);
-            return None;
+            return self.mistakes.refuse(row.site, format!("{row} cannot stand for a row here"), help);
         }
         self.rows.push((row.text.clone(), columns));
         Some(())
@@ -79,8 +78,7 @@ impl Checker<'_> {
             _ => {
                 let form = if aggregate == Aggregate::Count { "" } else { "row.column for " };
                 let help = format!("write `{}({form}row in table where …)`", function.text);
-                self.mistakes.add(function.site, format!("{function} is not used like this"), help);
-                return None;
+                return self.mistakes.refuse(function.site, format!("{function} is not used like this"), help);
             }
         };
         let operands = [filter?, item].into_iter().chain(tables).collect();
@@ -90,14 +88,11 @@ impl Checker<'_> {
     fn table(&mut self, source: &Syntax) -> Option<(Expr, Arc<[Field]>)> {
         match self.check(source)? {
             (table, Sort::Table(columns)) => Some((table, columns)),
-            (_, sort) => {
-                self.mistakes.add(
-                    source.site,
-                    format!("wrong type: this is {sort}, where a table is needed"),
-                    "name one of the agent's `tables`",
-                );
-                None
-            }
+            (_, sort) => self.mistakes.refuse(
+                source.site,
+                format!("wrong type: this is {sort}, where a table is needed"),
+                "name one of the agent's `tables`",
+            ),
         }
     }
 }

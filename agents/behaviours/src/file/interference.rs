@@ -89,12 +89,11 @@ impl<'a> Reader<'a> {
             (Some(from), Some(to), None) => [from, to],
             (None, None, Some(between)) => self.pair(between)?,
             _ => {
-                self.mistakes.add(
+                return self.mistakes.refuse(
                     site(node),
                     "the ends of this link are unclear",
                     "give `from` and `to`, or `between = [a, b]`",
                 );
-                return None;
             }
         };
         let [from, to] = ends.map(|end| self.word(end));

@@ -226,8 +226,7 @@ impl<'a> Reader<'a> {
             DeValue::String(_) => self.word(node).and_then(|name| {
                 let likely = nearest(&name.text, ["bool", "text"]).or(name.text.starts_with("bool").then_some("bool"));
                 let help = likely.map_or(format!("write {TYPES}"), |likely| format!("did you mean `{likely}`?"));
-                self.mistakes.add(name.site, format!("unknown type {name}"), help);
-                None
+                self.mistakes.refuse(name.site, format!("unknown type {name}"), help)
             }),
             DeValue::Array(_) => {
                 Some(capture::Type::Names(self.words(node).into_iter().map(|name| name.text.into()).collect()).into())

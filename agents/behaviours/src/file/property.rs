@@ -34,8 +34,7 @@ impl<'a> Reader<'a> {
             [None, None, None, None, None, Some(leads_to)] => Pattern::LeadsTo(self.formulas(leads_to)?),
             _ => {
                 let help = format!("give one of `{}`", PROPERTY.map(|key| key.name)[..patterns.len()].join("`, `"));
-                self.mistakes.add(site(node), "a property has exactly one pattern", help);
-                return None;
+                return self.mistakes.refuse(site(node), "a property has exactly one pattern", help);
             }
         };
         let expected = self.word(expect);

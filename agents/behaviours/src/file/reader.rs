@@ -38,8 +38,7 @@ impl<'a> Reader<'a> {
             DeValue::Array(_) => "a list",
             DeValue::Table(_) => "a table",
         };
-        self.mistakes.add(site(node), format!("{found} cannot stand here"), format!("write {wanted}"));
-        None
+        self.mistakes.refuse(site(node), format!("{found} cannot stand here"), format!("write {wanted}"))
     }
 
     /// The entries of a table whose keys are the user's own names.

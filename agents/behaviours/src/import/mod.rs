@@ -4,7 +4,6 @@ mod dot;
 mod graphwalker;
 mod mealy;
 mod model;
-mod script;
 
 use std::io::Read;
 use std::path::Path;
@@ -36,8 +35,7 @@ pub fn import(path: impl AsRef<Path>) -> Result<String, Errors> {
         _ if !mistakes.is_empty() => None,
         _ if json.trim_start().starts_with('{') => graphwalker::read(&json, &mut mistakes),
         Some('<') => {
-            mistakes.add(Site::Nowhere, "this is XML", "turn GraphML into JSON first, with `graphwalker convert`");
-            None
+            mistakes.refuse(Site::Nowhere, "this is XML", "turn GraphML into JSON first, with `graphwalker convert`")
         }
         _ => mealy::read(text, &mut mistakes),
     };

@@ -254,12 +254,11 @@ impl Initiator {
             (Some((name, highest)), _) => (name, *highest),
             (None, [(only, _)]) => (only, false),
             (None, _) => {
-                mistakes.add(
+                return mistakes.refuse(
                     self.site,
                     "it is not clear which bid wins",
                     "give the protocol's `bid` a number, and name it with `lowest` or `highest`",
                 );
-                return None;
             }
         };
         let field = protocol.bid.0.iter().find(|(field, _)| field.text == name.text);

@@ -1,9 +1,10 @@
 //! Translates the JavaScript of GraphWalker's guards and actions, as far as it means the same in an expression.
 
 use defeater_capture::{Decimal, Value};
+use indexmap::IndexMap;
 
-use super::model::literal;
 use crate::expr::token::number;
+use crate::import::model::{Names, identifier, literal};
 
 /// How the reason begins when a variable is read and never set.
 pub const UNSET: &str = "no action of the model gives";
@@ -22,13 +23,34 @@ pub enum Sort {
     Text,
 }
 
-/// The vars that a script can see.
-pub trait Vars {
-    /// What a var is called in the scenario, and what it holds if anything sets it.
-    fn read(&mut self, name: &str) -> (String, Option<Sort>);
+/// The variables that scripts see. Each model has its own, besides those that are `global`.
+#[derive(Default)]
+pub struct Vars {
+    /// The model whose scripts are being read.
+    pub model: usize,
+    /// By model and name: what each is called in the scenario, and what it holds if anything sets it.
+    pub known: IndexMap<(Option<usize>, String), (String, Option<Sort>)>,
+    names: Names,
+}
 
-    /// Notes that a var is given this sort of value.
-    fn write(&mut self, name: &str, sort: Sort) -> Result<String, String>;
+impl Vars {
+    pub fn globals(&self) -> impl Iterator<Item = &str> {
+        self.known.keys().filter(|(model, _)| model.is_none()).map(|(_, name)| name.as_str())
+    }
+
+    fn entry(&mut self, name: &str) -> &mut (String, Option<Sort>) {
+        let (model, name) = name.strip_prefix("global.").map_or((Some(self.model), name), |name| (None, name));
+        self.known.entry((model, name.into())).or_insert_with(|| (self.names.fresh(&identifier(name)), None))
+    }
+
+    /// Notes that a variable is given this sort of value, and gives its name in the scenario.
+    fn write(&mut self, name: &str, sort: Sort) -> Translated<String> {
+        let (ours, known) = self.entry(name);
+        *known = Some(
+            known.unwrap_or(sort).with(sort).ok_or_else(|| format!("`{name}` is given different kinds of value"))?,
+        );
+        Ok(ours.clone())
+    }
 }
 
 /// How tightly an expression of ours binds, loosest first.
@@ -68,7 +90,7 @@ pub struct Term {
 
 type Translated<T = Term> = Result<T, String>;
 
-pub fn guard(script: &str, vars: &mut dyn Vars) -> Translated<String> {
+pub fn guard(script: &str, vars: &mut Vars) -> Translated<String> {
     let mut parser = Parser { rest: script, vars, depth: 0 };
     let term = parser.expression(0)?;
     parser.eat(&[";"]);
@@ -76,7 +98,7 @@ pub fn guard(script: &str, vars: &mut dyn Vars) -> Translated<String> {
 }
 
 /// Each var that is set, with what it is set to.
-pub fn actions(script: &str, vars: &mut dyn Vars) -> Translated<Vec<(String, Term)>> {
+pub fn actions(script: &str, vars: &mut Vars) -> Translated<Vec<(String, Term)>> {
     let (mut parser, mut done) = (Parser { rest: script, vars, depth: 0 }, Vec::new());
     while !parser.rest.trim().is_empty() {
         if parser.eat(&[";"]).is_none() {
@@ -98,7 +120,7 @@ impl Sort {
     }
 
     /// What holds the values of both, if anything does.
-    pub fn with(self, other: Self) -> Option<Self> {
+    fn with(self, other: Self) -> Option<Self> {
         match (self, other) {
             (Self::Whole, Self::Decimal) | (Self::Decimal, Self::Whole) => Some(Self::Decimal),
             _ => (self == other).then_some(self),
@@ -173,7 +195,7 @@ impl Term {
 
 struct Parser<'a> {
     rest: &'a str,
-    vars: &'a mut dyn Vars,
+    vars: &'a mut Vars,
     depth: usize,
 }
 
@@ -275,7 +297,7 @@ impl<'a> Parser<'a> {
     }
 
     fn var(&mut self, name: &str) -> Translated {
-        let (ours, sort) = self.vars.read(name);
+        let (ours, sort) = self.vars.entry(name).clone();
         Ok(Term::new(ours, sort.ok_or_else(|| format!("{UNSET} `{name}` a value"))?, Binding::Atom))
     }
 }

@@ -1,73 +1,26 @@
 //! Resolves the names in an expression and checks its types.
 
-use defeater_capture::{AgentId, AgentSet, BeliefId, Members, StateId, Text, Type, Value};
+mod function;
+mod names;
 
-use defeater_runtime::Happening;
+use std::sync::Arc;
 
-use super::parse::{Form, Selection, Syntax};
+use defeater_capture::{AgentId, AgentSet, Field, Members, Text, Type, Value};
+
+use super::parse::{Form, NUMBERS, Syntax};
 use super::sort::Sort;
-use super::{Arithmetic, Collection, Comparison, Expr, Operator, Place, Quantifier};
+use super::{Arithmetic, Collection, Comparison, Expr, Operator, Place};
 use crate::diagnostic::{Mistakes, Site, Word, did_you_mean};
+pub use names::{Group, Names};
 
 /// A checked expression and its sort. `None` stands for one whose mistake has been reported.
 pub type Typed = Option<(Expr, Sort)>;
-
-/// Quantifiers multiply each other's cost.
-const MOST_QUANTIFIERS: usize = 3;
-
-/// An agent or a family, as a name stands for it.
-pub struct Group {
-    pub members: Members,
-    pub is_family: bool,
-    /// The agent, or the set of the members.
-    pub value: Value,
-}
-
-/// What the names in an expression mean where it stands.
-pub trait Names {
-    /// A belief, a param or a word such as `self`; `None` if the name is none of those.
-    fn value(&self, name: &Word, mistakes: &mut Mistakes) -> Option<Typed>;
-    fn report_unknown(&self, name: &Word, mistakes: &mut Mistakes);
-    fn group(&self, name: &str) -> Option<&Group>;
-    /// The first id of each agent or family, and one past the last.
-    fn firsts(&self) -> Vec<u32>;
-
-    fn belief_of(&self, _owner: Members, name: &Word, mistakes: &mut Mistakes) -> Option<(BeliefId, Sort)> {
-        mistakes.add(
-            name.site,
-            "an agent cannot read another's beliefs",
-            "ask it by message; only properties can say `agent.belief`",
-        );
-        None
-    }
-
-    /// In a property: each agent or family that can do what `fired(name)` says, or else `occurred(name)`.
-    fn happenings(
-        &self,
-        _is_firing: bool,
-        _owner: Option<Members>,
-        _name: &Word,
-        _mistakes: &mut Mistakes,
-    ) -> Option<Vec<(Members, Happening)>> {
-        None
-    }
-
-    /// Whether `time` and durations can be said.
-    fn has_clock(&self) -> bool {
-        false
-    }
-
-    /// `None` where `agent in state` cannot be said.
-    fn state_of(&self, _owner: Members, _name: &Word, _mistakes: &mut Mistakes) -> Option<Option<StateId>> {
-        None
-    }
-}
 
 pub struct Checker<'a> {
     pub(super) names: &'a dyn Names,
     pub(super) mistakes: &'a mut Mistakes,
     /// The names that stand for a row of a table, outermost first, with its columns.
-    pub(super) rows: Vec<(String, std::sync::Arc<[defeater_capture::Field]>)>,
+    pub(super) rows: Vec<(String, Arc<[Field]>)>,
     /// The families whose names stand for one member, inside `any`, `all` or `count`.
     pub(super) bound: Vec<Members>,
 }
@@ -102,8 +55,7 @@ impl<'a> Checker<'a> {
 
     fn constant(&mut self, value: &Value, site: Site) -> Typed {
         let Some(ty) = Type::of(value) else {
-            self.mistakes.add(site, "this is not a number that fits", super::parse::NUMBERS);
-            return None;
+            return self.mistakes.refuse(site, "this is not a number that fits", NUMBERS);
         };
         Some((Expr::Constant(value.clone()), Sort::of(&ty)))
     }
@@ -164,12 +116,11 @@ impl<'a> Checker<'a> {
             return Some((fold(member), Sort::Agent(family)));
         }
         let (map, Sort::Map(entry)) = self.check(owner)? else {
-            self.mistakes.add(
+            return self.mistakes.refuse(
                 owner.site,
                 "only a family or a map can be indexed",
                 "write `family[0]` or `map[sender]`",
             );
-            return None;
         };
         Some((Expr::collection(Collection::Lookup(entry.1.clone()), [map, self.agent(key)?.0]), Sort::of(&entry.0)))
     }
@@ -205,122 +156,6 @@ impl<'a> Checker<'a> {
             bound: self.bound.clone(),
         }
         .check(syntax)
-    }
-
-    fn function(&mut self, name: &Word, operands: &[Syntax]) -> Typed {
-        const FUNCTIONS: [&str; 12] =
-            ["min", "max", "abs", "any", "all", "count", "index", "first", "keys", "sum", "argmin", "argmax"];
-        if let Some(sources) = operands
-            .iter()
-            .map(|operand| self.as_source(operand))
-            .collect::<Option<Vec<_>>>()
-            .filter(|it| !it.is_empty())
-        {
-            return self.select(&Selection { function: name.clone(), item: None, sources, filter: None });
-        }
-        match (name.text.as_str(), operands) {
-            ("fired" | "occurred", [what]) => return self.happening(name, what),
-            ("abs", [_]) => return self.apply(&Operator::Abs, operands),
-            ("min", [_, _, more @ ..]) if more.len() < 99 => {
-                return self.apply(&Operator::Arithmetic(Arithmetic::Min), operands);
-            }
-            ("max", [_, _, more @ ..]) if more.len() < 99 => {
-                return self.apply(&Operator::Arithmetic(Arithmetic::Max), operands);
-            }
-            ("any", [inner]) => return self.quantified(Quantifier::Any, name, inner),
-            ("all", [inner]) => return self.quantified(Quantifier::All, name, inner),
-            ("count", [inner])
-                if inner.is_condition()
-                    || self
-                        .family_in(inner)
-                        .is_some_and(|_| !matches!(self.quietly(inner), Some((_, Sort::Set(_))))) =>
-            {
-                return self.quantified(Quantifier::Count, name, inner);
-            }
-            ("index", [agent]) => {
-                return Some((
-                    Expr::collection(Collection::Index(self.names.firsts().into()), [self.agent(agent)?.0]),
-                    Sort::Whole,
-                ));
-            }
-            (function, [operand]) if FUNCTIONS.contains(&function) => return self.aggregate(function, operand),
-            ("min" | "max", _) => self.mistakes.add(
-                name.site,
-                format!("{name} takes 2 to 100 numbers, or a map"),
-                format!("write `{}(a, b)`", name.text),
-            ),
-            (function, _) if FUNCTIONS.contains(&function) => {
-                self.mistakes.add(name.site, format!("{name} takes one value"), format!("write `{function}(x)`"))
-            }
-            _ => self.mistakes.unknown("function", name, FUNCTIONS),
-        }
-        None
-    }
-
-    fn aggregate(&mut self, function: &str, operand: &Syntax) -> Typed {
-        let (expr, sort) = self.check(operand)?;
-        let extreme = Collection::Extreme { greatest: function.ends_with("max"), key: function.starts_with("arg") };
-        let (operation, sort) = match (function, &sort) {
-            ("count", Sort::Set(_) | Sort::Map(_) | Sort::Table(_)) => (Collection::Count, Sort::Whole),
-            ("first", Sort::Set(members)) => (Collection::First, Sort::Agent(*members)),
-            ("keys", Sort::Map(_)) => (Collection::Keys, Sort::Set(Members::ANYONE)),
-            ("sum", Sort::Map(entry)) if Sort::of(&entry.0).is_number() => (Collection::Sum, Sort::of(&entry.0)),
-            ("min" | "max", Sort::Map(entry)) if Sort::of(&entry.0).is_number() => (extreme, Sort::of(&entry.0)),
-            ("argmin" | "argmax", Sort::Map(entry)) if Sort::of(&entry.0).is_number() => {
-                (extreme, Sort::Agent(Members::ANYONE))
-            }
-            _ => {
-                let wanted = match function {
-                    "count" | "first" => "a set; `keys(map)` is one",
-                    "keys" => "a map",
-                    _ => "a map of numbers",
-                };
-                self.mistakes.add(
-                    operand.site,
-                    format!("wrong type: `{function}` cannot take {sort}"),
-                    format!("give it {wanted}"),
-                );
-                return None;
-            }
-        };
-        Some((fold(Expr::collection(operation, [expr])), sort))
-    }
-
-    /// `row in table` reads as `agent in set` does, until the sort of its second half is known.
-    fn as_source(&mut self, operand: &Syntax) -> Option<(Word, Syntax)> {
-        let Form::In(parts) = &operand.form else { return None };
-        let [Syntax { form: Form::Name(row), .. }, table] = &**parts else { return None };
-        matches!(self.quietly(table), Some((_, Sort::Table(_)))).then(|| (row.clone(), table.clone()))
-    }
-
-    fn quantified(&mut self, quantifier: Quantifier, name: &Word, inner: &Syntax) -> Typed {
-        let Some(family) = self.family_in(inner).filter(|_| self.bound.len() < MOST_QUANTIFIERS) else {
-            let help = format!(
-                "name one inside, as in `{}(worker in busy)`; these nest at most {MOST_QUANTIFIERS} deep",
-                name.text
-            );
-            self.mistakes.add(name.site, format!("{name} has no family to range over"), help);
-            return None;
-        };
-        self.bound.push(family);
-        let condition = self.expect(inner, &Sort::Bool);
-        self.bound.pop();
-        let sort = if quantifier == Quantifier::Count { Sort::Whole } else { Sort::Bool };
-        Some((Expr::Apply(Operator::Quantify(quantifier, family), [condition?].into()), sort))
-    }
-
-    /// The first family that `syntax` names, other than those already ranged over.
-    fn family_in(&self, syntax: &Syntax) -> Option<Members> {
-        match &syntax.form {
-            Form::Name(name) => {
-                let group = self.names.group(name.text.split('.').next()?)?;
-                (group.is_family && !self.bound.contains(&group.members)).then_some(group.members)
-            }
-            Form::Index(parts) if matches!(&parts[0].form, Form::Name(name) if self.names.group(&name.text).is_some()) => {
-                self.family_in(&parts[1])
-            }
-            _ => syntax.operands().iter().find_map(|operand| self.family_in(operand)),
-        }
     }
 
     fn apply(&mut self, operator: &Operator, operands: &[Syntax]) -> Typed {

@@ -1,195 +1,20 @@
-//! GraphWalker's models. An edge is a message, and the vertices that share a state are one.
+//! Makes one agent of the models between which a walk can pass.
 
 use defeater_capture::{Decimal, Value};
-use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::model::{Arrow, Automaton, Model, Names, identifier};
-use super::script::{self, Sort, Term, Vars};
+use super::json::Element;
+use super::script::{self, Term, Vars};
 use crate::diagnostic::{Mistakes, Site, Word};
+use crate::import::model::{Arrow, Automaton, Names};
 
 const SCRIPTS: &str = "only assignments, comparisons, `&&`, `||`, `!`, `+`, `-`, `*` and `%` on plain variables are carried over; rewrite it with those";
-
-#[derive(Deserialize)]
-struct File<'a> {
-    name: Option<String>,
-    #[serde(borrow)]
-    models: Vec<Element<'a>>,
-}
-
-/// A model, a vertex or an edge. What must be pointed at in a message is kept as it is written.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Element<'a> {
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    name: Option<String>,
-    guard: Option<&'a RawValue>,
-    actions: Option<Vec<&'a RawValue>>,
-    shared_state: Option<String>,
-    source_vertex_id: Option<&'a RawValue>,
-    target_vertex_id: Option<&'a RawValue>,
-    start_element_id: Option<&'a RawValue>,
-    vertices: Vec<Element<'a>>,
-    edges: Vec<Element<'a>>,
-    generator: serde_json::Value,
-    predefined_path_edge_ids: serde_json::Value,
-    requirements: serde_json::Value,
-    weight: serde_json::Value,
-    dependency: serde_json::Value,
-    properties: serde_json::Value,
-}
-
-impl Element<'_> {
-    fn name(&self) -> Option<&str> {
-        self.name.as_deref().filter(|name| !name.trim().is_empty())
-    }
-
-    fn shared(&self) -> Option<&str> {
-        self.shared_state.as_deref().filter(|name| !name.is_empty())
-    }
-
-    /// What guides a walk, or is there for people.
-    fn remarks(&self) -> Vec<String> {
-        let all = [
-            ("generator", &self.generator),
-            ("predefined path", &self.predefined_path_edge_ids),
-            ("requirements", &self.requirements),
-            ("weight", &self.weight),
-            ("dependency", &self.dependency),
-            ("blocked", &self.properties["blocked"]),
-            ("description", &self.properties["description"]),
-        ];
-        let said = all
-            .map(|(what, value)| (what, value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into())));
-        let is_news = |(_, text): &(_, String)| !["", "null", "[]", "0", "0.0", "false"].contains(&text.as_str());
-        said.into_iter().filter(is_news).map(|(what, text)| format!("{what} {text}")).collect()
-    }
-}
-
-pub fn read(text: &str, mistakes: &mut Mistakes) -> Option<Model> {
-    let file: File = serde_json::from_str(text)
-        .map_err(|error| {
-            let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let (at, message) = (line + error.column().saturating_sub(1), error.to_string());
-            let message =
-                format!("this is not GraphWalker's JSON: {}", message.split(" at line ").next().unwrap_or_default());
-            mistakes.add(
-                Site::span(at..at + 1),
-                message,
-                "it has a list of `models`, each with `vertices` and `edges`",
-            );
-        })
-        .ok()?;
-    if file.models.is_empty() {
-        mistakes.add(Site::Nowhere, "the list of `models` is empty", "add one");
-    }
-    let (mut names, mut globals) = (Names::default(), IndexSet::new());
-    let machine = |models: Vec<&Element>| {
-        let name =
-            names.fresh(&identifier(if let [only] = models[..] { only.name().unwrap_or("model") } else { "model" }));
-        let mut walker = Walker {
-            text,
-            mistakes,
-            scopes: Scopes::default(),
-            unset: Vec::new(),
-            machine: Automaton { name, ..Automaton::default() },
-        };
-        walker.translate(&models);
-        if walker.mistakes.is_empty() {
-            walker
-                .unset
-                .drain(..)
-                .for_each(|(site, message)| walker.mistakes.add(site, message, "set it in the model's own `actions`"));
-        }
-        for (_, name) in walker.scopes.vars.keys().filter(|(model, _)| model.is_none()) {
-            if !globals.insert(name.clone()) {
-                let message =
-                    format!("`global.{name}` is used by models that share no state, and so become separate agents");
-                walker.mistakes.add(Site::Nowhere, message, "join the models by a shared state");
-            }
-        }
-        walker.machine
-    };
-    let about = file.name.unwrap_or_else(|| "A GraphWalker model: each edge is a message.".into());
-    let mut machines: Vec<Automaton> = joined(&file.models).into_iter().map(machine).collect();
-    let remarks = unknown_keys(text)
-        .into_iter()
-        .map(|key| format!("GraphWalker has no key `{key}`, so what it holds does nothing."));
-    machines.first_mut()?.remarks.extend(remarks);
-    Some(Model { about, machines })
-}
-
-/// Those of the vertices and the edges, where one is likely to be a slip.
-fn unknown_keys(text: &str) -> IndexSet<String> {
-    const KNOWN: [&str; 11] = [
-        "id",
-        "name",
-        "guard",
-        "actions",
-        "sharedState",
-        "sourceVertexId",
-        "targetVertexId",
-        "requirements",
-        "weight",
-        "dependency",
-        "properties",
-    ];
-    let file: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
-    let lists = file["models"].as_array().into_iter().flatten().flat_map(|model| [&model["vertices"], &model["edges"]]);
-    let elements = lists.filter_map(|list| list.as_array()).flatten().filter_map(|element| element.as_object());
-    elements.flat_map(|element| element.keys()).filter(|key| !KNOWN.contains(&key.as_str())).cloned().collect()
-}
-
-/// The groups of models between which a walk can pass.
-fn joined<'a, 'b>(models: &'a [Element<'b>]) -> Vec<Vec<&'a Element<'b>>> {
-    let (mut groups, mut sharers) = (Vec::from_iter(0..models.len()), FxHashMap::default());
-    for (at, model) in models.iter().enumerate() {
-        for shared in model.vertices.iter().filter_map(Element::shared) {
-            let (own, other) = (groups[at], groups[*sharers.entry(shared).or_insert(at)]);
-            groups.iter_mut().filter(|group| **group == own).for_each(|group| *group = other);
-        }
-    }
-    let mut members = IndexMap::<usize, Vec<_>>::new();
-    groups.into_iter().zip(models).for_each(|(group, model)| members.entry(group).or_default().push(model));
-    members.into_values().collect()
-}
-
-/// Each model has variables of its own, besides those that are `global`.
-#[derive(Default)]
-struct Scopes {
-    model: usize,
-    vars: IndexMap<(Option<usize>, String), (String, Option<Sort>)>,
-    names: Names,
-}
-
-impl Scopes {
-    fn var(&mut self, name: &str) -> &mut (String, Option<Sort>) {
-        let (model, name) = name.strip_prefix("global.").map_or((Some(self.model), name), |name| (None, name));
-        self.vars.entry((model, name.into())).or_insert_with(|| (self.names.fresh(&identifier(name)), None))
-    }
-}
-
-impl Vars for Scopes {
-    fn read(&mut self, name: &str) -> (String, Option<Sort>) {
-        self.var(name).clone()
-    }
-
-    fn write(&mut self, name: &str, sort: Sort) -> Result<String, String> {
-        let (ours, known) = self.var(name);
-        *known = Some(
-            known.unwrap_or(sort).with(sort).ok_or_else(|| format!("`{name}` is given different kinds of value"))?,
-        );
-        Ok(ours.clone())
-    }
-}
 
 struct Walker<'a> {
     text: &'a str,
     mistakes: &'a mut Mistakes,
-    scopes: Scopes,
+    vars: Vars,
     machine: Automaton,
     /// The scripts that read what nothing sets, which may only be because what sets it was refused.
     unset: Vec<(Site, String)>,
@@ -197,6 +22,19 @@ struct Walker<'a> {
 
 /// For the id of each vertex of one model, its state and the actions on entering it.
 type Places = FxHashMap<String, (String, Vec<String>)>;
+
+/// The agent that some joined models make, and their variables. `text` is the JSON that they were read from.
+pub fn translate(name: String, models: &[&Element], text: &str, mistakes: &mut Mistakes) -> (Automaton, Vars) {
+    let machine = Automaton { name, ..Automaton::default() };
+    let mut walker = Walker { text, mistakes, vars: Vars::default(), machine, unset: Vec::new() };
+    walker.walk(models);
+    if walker.mistakes.is_empty() {
+        for (site, message) in walker.unset {
+            walker.mistakes.add(site, message, "set it in the model's own `actions`");
+        }
+    }
+    (walker.machine, walker.vars)
+}
 
 impl Walker<'_> {
     /// The text of a value, unless it is blank.
@@ -220,7 +58,7 @@ impl Walker<'_> {
     }
 
     fn assignments(&mut self, script: &Word) -> Vec<(String, Term)> {
-        script::actions(&script.text, &mut self.scopes)
+        script::actions(&script.text, &mut self.vars)
             .map_err(|why| self.refuse("action", script, &why))
             .unwrap_or_default()
     }
@@ -230,12 +68,12 @@ impl Walker<'_> {
         all.map(|(var, value)| format!("{var} = {}", value.text)).collect()
     }
 
-    fn translate(&mut self, models: &[&Element]) {
+    fn walk(&mut self, models: &[&Element]) {
         self.find_vars(models);
         let (mut names, mut shared, mut starts) = (Names::default(), FxHashMap::default(), Vec::new());
         let (mut entrances, mut strays) = (Vec::new(), Vec::new());
         for (at, model) in models.iter().enumerate() {
-            self.scopes.model = at;
+            self.vars.model = at;
             let name = model.name().map(|name| format!("{name}: ")).unwrap_or_default();
             self.machine.remarks.extend(model.remarks().into_iter().map(|remark| format!("{name}{remark}")));
             self.set_first_values(model);
@@ -278,16 +116,16 @@ impl Walker<'_> {
     /// A variable's type is that of its values, and one of those may be another variable.
     fn find_vars(&mut self, models: &[&Element]) {
         let mut before = None;
-        while before.replace(self.scopes.vars.clone()).is_none_or(|before| before != self.scopes.vars) {
+        while before.replace(self.vars.known.clone()).is_none_or(|before| before != self.vars.known) {
             for (at, model) in models.iter().enumerate() {
-                self.scopes.model = at;
+                self.vars.model = at;
                 for element in std::iter::once(*model).chain(&model.vertices).chain(&model.edges) {
-                    self.scripts(element).iter().for_each(|it| _ = script::actions(&it.text, &mut self.scopes));
+                    self.scripts(element).iter().for_each(|it| _ = script::actions(&it.text, &mut self.vars));
                 }
             }
         }
         self.machine.vars =
-            self.scopes.vars.values().filter_map(|(name, sort)| Some((name.clone(), (*sort)?.blank()))).collect();
+            self.vars.known.values().filter_map(|(name, sort)| Some((name.clone(), (*sort)?.blank()))).collect();
     }
 
     fn set_first_values(&mut self, model: &Element) {
@@ -305,7 +143,7 @@ impl Walker<'_> {
         }
     }
 
-    /// `shared` has the state for each shared name, and the actions of its vertices.
+    /// `shared` has the state for each shared name, and whether its vertex has actions.
     fn places(&mut self, model: &Element, names: &mut Names, shared: &mut FxHashMap<String, (String, bool)>) -> Places {
         let mut places = Places::default();
         for vertex in &model.vertices {
@@ -346,14 +184,13 @@ impl Walker<'_> {
         }
         let mut place = |id: Word| {
             places.get(&id.text).or_else(|| {
-                self.mistakes.add(id.site, format!("this model has no vertex {id}"), "name one by its id");
-                None
+                self.mistakes.refuse(id.site, format!("this model has no vertex {id}"), "name one by its id")
             })
         };
         let from = source.map_or(Some(String::new()), |source| place(source).map(|(state, _)| state.clone()));
         let (from, (to, on_entering)) = from.zip(target.and_then(place))?;
         let when = self.word(edge.guard).and_then(|guard| {
-            script::guard(&guard.text, &mut self.scopes).map_err(|why| self.refuse("guard", &guard, &why)).ok()
+            script::guard(&guard.text, &mut self.vars).map_err(|why| self.refuse("guard", &guard, &why)).ok()
         });
         let on = edge.name().or(id.as_ref().map(|id| id.text.as_str())).unwrap_or("edge").into();
         let actions = [self.actions(edge), on_entering.clone()].concat();
