@@ -6,7 +6,7 @@ use defeater_runtime::Plot;
 use fixedbitset::FixedBitSet;
 
 use crate::search::{Bounds, Next, Search, Visitor};
-use crate::space::{Edge, Rules, Snapshot, Space};
+use crate::space::{Edge, Setup, Snapshot, Space};
 use crate::store::{Node, Rank};
 
 struct Coverer<'a> {
@@ -47,7 +47,7 @@ impl Visitor for Coverer<'_> {
 pub fn cover(program: &Program, wanted: Vec<FixedBitSet>, silent: FixedBitSet, bounds: &Bounds) -> (Vec<Plot>, bool) {
     let (schema, left) = (program.schema(), wanted.iter().chain([&silent]).map(|set| set.count_ones(..)).sum());
     let mut space =
-        Space::new(program, Rules { properties: (0..program.properties.len()).collect(), ..Rules::default() });
+        Space::new(program, Setup { properties: (0..program.properties.len()).collect(), ..Setup::default() });
     let mut coverer = Coverer { schema, wanted, silent, left, found: Vec::new() };
     let search = Search::run(&mut space, bounds, &mut coverer);
     let plot = |(node, fired): (Node, Option<(usize, DefaultId)>)| {

@@ -7,11 +7,15 @@ use std::sync::Arc;
 use crate::space::{Edge, Growth, Snapshot, Space, Tape, Trail};
 use crate::store::{Node, Rank, Store};
 
-/// Successors go to the store in batches of about this many bytes. One of fewer states than this is not worth a thread.
+/// Successors go to the store in batches of about this many bytes.
 const BATCH_BYTES: usize = 1 << 18;
+/// A batch of no more states than this is not worth a thread.
 const SMALL_BATCH: usize = 1000;
 /// Progress is told once for each so many moves.
 const MOVES_PER_LOOK: usize = 2048;
+
+/// What it means when a run that a search has found cannot be made.
+pub const NOT_REPEATED: &str = "the agents did not do what they did in the search; are their closures pure?";
 
 /// When a search gives up.
 #[derive(Clone)]
@@ -248,7 +252,7 @@ impl Search {
     }
 
     /// A run through these states, of which the first is the start. Without symmetry there always is one.
-    pub fn tape_along(&self, space: &mut Space, path: &[Node]) -> Option<Trail> {
+    pub fn trail_along(&self, space: &mut Space, path: &[Node]) -> Option<Trail> {
         let mut trail = space.set_out();
         for pair in path.windows(2) {
             let [before, after] = [pair[0], pair[1]].map(|node| self.store.rank(node).operations());
@@ -274,8 +278,8 @@ impl Search {
 
     /// The moves from the start to a state, and then the first from there that is `wanted`, if one is. For a space with no symmetry.
     pub fn tape_to(&self, space: &mut Space, node: Node, wanted: Option<&dyn Fn(&Edge) -> bool>) -> Tape {
-        let mut trail = self.tape_along(space, &self.store.path(node)).expect("the search has made these moves");
+        let mut trail = self.trail_along(space, &self.store.path(node)).expect("the search has made these moves");
         wanted.inspect(|wanted| self.extend(space, &mut trail, None, wanted).expect("the search has made this move"));
-        trail.reel
+        trail.tape
     }
 }

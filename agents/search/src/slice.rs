@@ -33,7 +33,7 @@ enum Need {
 
 impl Slice {
     /// All that can be cut with no change to what these properties come to.
-    pub fn for_properties(system: &System<Machine>, properties: &[&CheckedProperty]) -> Self {
+    pub(crate) fn for_properties(system: &System<Machine>, properties: &[&CheckedProperty]) -> Self {
         let parts = || properties.iter().flat_map(|property| property.predicates()).flat_map(Expr::parts);
         let named = |part| subject(system, part).into_iter().flat_map(|agents| roles(system, agents));
         let kept = influences(system, parts().flat_map(named).collect(), properties);

@@ -7,7 +7,7 @@ use defeater_capture::{DecisionId, Ending};
 use defeater_runtime::{Act, Fate, Move, Passage, Plot};
 use rustc_hash::FxHashSet;
 
-use crate::space::{Rules, Space, Trail};
+use crate::space::{Setup, Space, Trail};
 use crate::trial::{Rehearsal, Stage};
 
 /// No more moves than this are offered at once.
@@ -26,12 +26,12 @@ pub struct Point(Trail);
 impl Point {
     /// The moves that lead to it. A value that is left until its message is taken has a stand-in.
     pub fn plot(&self) -> &Plot {
-        &self.0.reel.plot
+        &self.0.tape.plot
     }
 
     /// The time there.
     pub fn time(&self) -> Duration {
-        Duration::from_nanos(self.0.reel.now_ns)
+        Duration::from_nanos(self.0.tape.now_ns)
     }
 }
 
@@ -39,15 +39,15 @@ impl<'a> Stepper<'a> {
     /// The network's faults and the intruder's operations are among the moves.
     pub fn new(program: &'a Program) -> Self {
         let properties = (0..program.properties.len()).collect();
-        let rules = Rules {
+        let setup = Setup {
             properties,
             has_faults: true,
             has_intruder: true,
             sees_conflicts: true,
             keeps_every_var: true,
-            ..Rules::default()
+            ..Setup::default()
         };
-        Self { space: Space::new(program, rules), stage: Stage::ending_at(program, usize::MAX) }
+        Self { space: Space::new(program, setup), stage: Stage::ending_at(program, None) }
     }
 
     /// The point at which the agents have started.
@@ -66,7 +66,7 @@ impl<'a> Stepper<'a> {
 
     /// Makes the run up to a point. It ends there as one does in which nothing more can happen, if that `is_over`.
     pub fn run(&self, point: &Point, is_over: bool) -> Rehearsal {
-        let end = Some((point.0.reel.now_ns, if is_over { Ending::Quiet } else { Ending::CutOff }));
+        let end = Some((point.0.tape.now_ns, if is_over { Ending::Quiet } else { Ending::CutOff }));
         self.stage.perform(Plot { end, ..point.plot().clone() }, 0, None)
     }
 
@@ -88,11 +88,11 @@ impl<'a> Stepper<'a> {
         let (mut rest, end_ns) = (&moves[..], saved.end.map_or(0, |(at_ns, _)| at_ns));
         loop {
             let (last, next_ns) = (points[points.len() - 1].clone(), rest.first().map_or(end_ns, |(at_ns, _)| *at_ns));
-            let (known, must_wait) = (last.plot().moves.len(), last.0.reel.now_ns < next_ns);
+            let (known, must_wait) = (last.plot().moves.len(), last.0.tape.now_ns < next_ns);
             self.space.forced =
                 rest.first().and_then(|(_, made)| if let Move::Turn(turn) = made { Some(turn.clone()) } else { None });
             let fits = |point: &Point| match &point.plot().moves[known..] {
-                [] => must_wait && point.0.reel.now_ns <= next_ns,
+                [] => must_wait && point.0.tape.now_ns <= next_ns,
                 made => {
                     !must_wait
                         && made.len() <= rest.len()
@@ -126,11 +126,11 @@ fn are_alike(one: &Move, other: &Move) -> bool {
 }
 
 fn meets_the_same_fates(Point(trail): &Point, saved: &Plot) -> bool {
-    let own = &trail.reel.plot;
+    let own = &trail.tape.plot;
     let operations = |plot: &Plot, passage: &Passage| {
         plot.fates.get(passage).into_iter().flatten().map(|(by, fate)| (*by, Fate::operation(fate))).collect::<Vec<_>>()
     };
-    let mut sent = own.fates.keys().chain(saved.fates.keys().filter(|passage| trail.reel.has_sent(**passage)));
+    let mut sent = own.fates.keys().chain(saved.fates.keys().filter(|passage| trail.tape.has_sent(**passage)));
     sent.all(|passage| operations(own, passage) == operations(saved, passage))
         && own.latencies.iter().all(|(passage, latency_ns)| saved.latencies.get(passage).unwrap_or(&0) == latency_ns)
 }

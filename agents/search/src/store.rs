@@ -49,7 +49,7 @@ impl Store {
     /// The most memory that a store can use, since its records are found by 32 bits.
     pub const MOST_BYTES: u64 = 4_000_000_000;
 
-    /// Notes one way to a state, and gives the state if no way as short was known. The start is its own parent.
+    /// Notes one way to a state, and gives the state and whether this way is the shortest yet. The start is its own parent.
     #[inline]
     pub fn reach(&mut self, state: &[u8], parent: Option<Node>, rank: Rank) -> (Node, bool) {
         let hash = FxBuildHasher.hash_one(state) as u32;

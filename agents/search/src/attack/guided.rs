@@ -45,7 +45,7 @@ pub fn go_on(program: &Program, targets: &[usize], attacks: &mut Attacks, bounds
         let is_wanted =
             if must_be_unnoticed { own.peek().is_some() && own.all(Attack::is_detected) } else { own.next().is_none() };
         let (stage, dice) =
-            (Stage::ending_at(program, property), Dice::new(property as u64).split(must_be_unnoticed.into()));
+            (Stage::ending_at(program, Some(property)), Dice::new(property as u64).split(must_be_unnoticed.into()));
         let mut breeder =
             Breeder { program, stage, liar: &liar, powers: &attacks.powers, property, must_be_unnoticed, dice };
         let mut goes_on = || {

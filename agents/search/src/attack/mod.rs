@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 
 pub use defence::{Defence, Defences};
 
-use crate::search::{Bounds, Effort, Next, Search, Stop, Visitor};
-use crate::space::{Inexact, Power, Rules, Snapshot, Space, Tape};
+use crate::search::{Bounds, Effort, NOT_REPEATED, Next, Search, Stop, Visitor};
+use crate::space::{Inexact, Power, Setup, Snapshot, Space, Tape};
 use crate::store::{Node, Rank};
 use crate::trial::{Rehearsal, Stage};
 
@@ -67,7 +67,7 @@ pub struct Attacks {
     pub cleared: u32,
     /// The vars, each with its outline, that it left out and took never to overflow.
     pub tallies: Vec<(usize, BeliefId)>,
-    /// How many random runs were made, because of either.
+    /// How many random runs were made, because it stopped short or sampled.
     pub guided_runs: u64,
     /// What would stop the attacks. They are worked out only after a complete search that found some.
     pub defences: Option<Defences>,
@@ -100,7 +100,7 @@ impl Attacks {
     pub fn search(program: &Program, targets: &[usize], bounds: &Bounds) -> Self {
         let mut space = Space::new(
             program,
-            Rules { properties: targets.into(), has_faults: true, has_intruder: true, ..Rules::default() },
+            Setup { properties: targets.into(), has_faults: true, has_intruder: true, ..Setup::default() },
         );
         let mut hunt = Hunt { any: vec![None; targets.len()], unnoticed: vec![None; targets.len()], alarm: None };
         let search = Search::run(&mut space, bounds, &mut hunt);
@@ -111,11 +111,8 @@ impl Attacks {
             for (node, rank) in noticed.into_iter().chain(*unnoticed) {
                 let Tape { mut plot, now_ns, .. } = search.tape_to(&mut space, node, None);
                 plot.end = Some((now_ns, Ending::CutOff));
-                let run = Stage::ending_at(program, property).perform(plot, 0, None);
-                assert!(
-                    run.shows(&program.properties[property]),
-                    "the agents did not do what they did in the search; are their closures pure?"
-                );
+                let run = Stage::ending_at(program, Some(property)).perform(plot, 0, None);
+                assert!(run.shows(&program.properties[property]), "{NOT_REPEATED}");
                 found.push(Attack { property, run, is_shortest: rank.operations() <= space.exact_below });
             }
         }

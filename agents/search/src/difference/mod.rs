@@ -119,9 +119,9 @@ impl Difference {
             let (mut doubts, mut parting) = (IndexSet::new(), None::<Parting>);
             for member in (0..members.min(MOST_MEMBERS)).filter(|_| !machines[0].is_like(machines[1])) {
                 let sides = [0, 1].map(|at| Side::new(programs[at], roles[at], member, naming.of(at), is_by_states));
-                let mut search = Search::new(sides, most_steps);
-                parting = parting.into_iter().chain(search.run()).min_by_key(|parting| parting.nudges.len());
-                doubts.extend(search.doubts().chain((members > MOST_MEMBERS).then_some(Doubt::Members)));
+                let mut comparer = Comparer::new(sides, most_steps);
+                parting = parting.into_iter().chain(comparer.run()).min_by_key(|parting| parting.nudges.len());
+                doubts.extend(comparer.doubts().chain((members > MOST_MEMBERS).then_some(Doubt::Members)));
             }
             doubts.extend((machines[0].converses() != machines[1].converses()).then_some(Doubt::Conversations));
             let agent = machines[1].outline.name.clone();
@@ -139,7 +139,8 @@ struct Pair {
     facts: Values,
 }
 
-struct Search<'a> {
+/// Goes through the pairs of one agent, breadth first.
+struct Comparer<'a> {
     sides: [Side<'a>; 2],
     alphabet: Alphabet,
     /// In the order found, each with the pair before it and the way from there.
@@ -152,7 +153,7 @@ struct Search<'a> {
     are_in_step: bool,
 }
 
-impl<'a> Search<'a> {
+impl<'a> Comparer<'a> {
     fn new(sides: [Side<'a>; 2], most_steps: u64) -> Self {
         let machines = sides.each_ref().map(|side| side.machine);
         let whole_ns = machines.iter().flat_map(|it| it.outline.timers()).map(nanoseconds).fold(0, common_divisor);

@@ -29,6 +29,12 @@ struct Local {
     mailbox: Vec<Message>,
 }
 
+impl Local {
+    fn new(state: MachineState) -> Self {
+        Self { state, timers: Vec::new(), mailbox: Vec::new() }
+    }
+}
+
 /// A reaction that is under way.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Draft {
@@ -66,7 +72,7 @@ impl<'a> Side<'a> {
                 kept.grow_and_insert(belief.index());
             }
         }
-        let first = Local { state: machine.initial(), timers: Vec::new(), mailbox: Vec::new() };
+        let first = Local::new(machine.initial());
         Self {
             machine,
             role,
@@ -205,10 +211,7 @@ impl<'a> Side<'a> {
         }
         // Every way goes round a loop in silence.
         if reactions.is_empty() {
-            let local = self
-                .locals
-                .insert_full(Local { state: self.machine.silenced(), timers: Vec::new(), mailbox: Vec::new() })
-                .0;
+            let local = self.locals.insert_full(Local::new(self.machine.silenced())).0;
             reactions.insert(drafts.pop().map(|draft| draft.signs).unwrap_or_default(), vec![local as u32]);
         }
         for locals in reactions.values_mut() {
@@ -273,7 +276,7 @@ impl<'a> Side<'a> {
         }
         local.timers.sort_unstable();
         if self.machine.has_ended(&local.state) && self.machine.pending(&local.state).is_none() {
-            *local = Local { state: self.machine.silenced(), timers: Vec::new(), mailbox: Vec::new() };
+            *local = Local::new(self.machine.silenced());
         }
         self.machine.forget_all_but(&mut local.state, &self.kept);
     }

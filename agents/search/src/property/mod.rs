@@ -2,6 +2,7 @@
 
 mod closeness;
 mod monitor;
+mod poll;
 mod watch;
 
 use defeater_behaviours::expr::{Expr, Operator, Place};
@@ -11,7 +12,8 @@ use defeater_runtime::{Behaviour, System};
 
 pub use closeness::distance;
 pub use monitor::{Monitor, Sign, Trodden, Vacuity, can_be_owed, is_about_one_state};
-pub use watch::{Monitors, Poll, Properties, Votes};
+pub use poll::{Poll, Votes};
+pub use watch::{Monitors, Properties};
 
 /// What a predicate finds at a place. Of an agent that has no state, nothing is known.
 #[inline]

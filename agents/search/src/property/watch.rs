@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use defeater_behaviours::expr::{Expr, Operator, Place, Quantifier, Truth};
+use defeater_behaviours::expr::{Expr, Operator, Place, Truth};
 use defeater_behaviours::{CheckedProperty, Machine, MachineState, Program};
-use defeater_capture::{AgentId, Decimal, Ending, KindId, Members, Observation, Value};
+use defeater_capture::{AgentId, Decimal, Ending, Observation, Value};
 use defeater_runtime::{Happening, Moment, System, Watch, nanoseconds};
 
+use super::poll::{Poll, Votes, with_polls};
 use super::{Monitor, Sign, read, roles, subject};
 
 /// A system's properties and its alarm, ready to be watched in any number of runs.
@@ -38,41 +39,6 @@ pub struct Glance<'a> {
     pub passed_ns: u64,
     now_ns: u64,
     happenings: &'a [(AgentId, Happening)],
-}
-
-/// An `any`, `all` or `count` whose condition looks only into the member that it is at.
-#[derive(PartialEq)]
-pub struct Poll {
-    quantifier: Quantifier,
-    pub family: Members,
-    /// The quantifier as it was written.
-    whole: Expr,
-}
-
-/// How many members make a poll's condition come to each [`Truth`].
-pub type Votes = [u32; 4];
-
-impl Poll {
-    /// Predicates read no message, so its fields are free to stand for the polls.
-    fn place(number: usize) -> Place {
-        Place::Field(KindId(0), number)
-    }
-
-    pub fn ask(&self, system: &System<Machine>, member: AgentId, state: Option<&MachineState>) -> Truth {
-        self.whole.operands()[0]
-            .truth(&|place| if let Place::Member(_) = place { member.into() } else { read(system, |_| state, place) })
-    }
-
-    pub fn result(&self, votes: Votes) -> Value {
-        let [yes, no] = [Truth::True, Truth::False].map(|truth| votes[truth as usize]);
-        match self.quantifier {
-            Quantifier::Any if yes > 0 => true.into(),
-            Quantifier::All if no > 0 => false.into(),
-            _ if yes + no < self.family.count => Value::Unknown,
-            Quantifier::Count => yes.into(),
-            quantifier => (quantifier == Quantifier::All).into(),
-        }
-    }
 }
 
 impl Properties {
@@ -181,26 +147,6 @@ impl Properties {
     }
 }
 
-fn with_polls(predicate: &Expr, polls: &mut Vec<Poll>) -> Expr {
-    let Expr::Apply(operator, operands) = predicate else { return predicate.clone() };
-    let Operator::Quantify(quantifier, family) = *operator else {
-        return Expr::Apply(operator.clone(), operands.iter().map(|operand| with_polls(operand, polls)).collect());
-    };
-    let is_local = |part: &Expr| match part {
-        Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_), agent) => {
-            agent[0] == Expr::Read(Place::Member(family.first))
-        }
-        other => !matches!(other, Expr::Apply(Operator::Quantify(..) | Operator::Did(_), _) | Expr::Read(Place::Time)),
-    };
-    if !operands[0].parts().all(is_local) {
-        return predicate.clone();
-    }
-    let poll = Poll { quantifier, family, whole: predicate.clone() };
-    let number = polls.iter().position(|known| *known == poll).unwrap_or(polls.len());
-    polls.extend((number == polls.len()).then_some(poll));
-    Expr::Read(Poll::place(number))
-}
-
 /// The monitors of one run. Each speaks once.
 pub struct Monitors {
     all: Arc<Properties>,
@@ -215,7 +161,7 @@ pub struct Monitors {
 
 impl Monitors {
     /// Has the run end as soon as the property at this position is violated or witnessed.
-    pub fn ending_at(mut self: Box<Self>, property: usize) -> Box<Self> {
+    pub(crate) fn ending_at(mut self: Box<Self>, property: usize) -> Box<Self> {
         self.last = Some(property);
         self
     }

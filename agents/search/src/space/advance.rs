@@ -1,25 +1,22 @@
 //! Makes one move on a snapshot.
 
 use std::rc::Rc;
-use std::time::Duration;
 
-use defeater_behaviours::{Machine, MachineState};
-use defeater_capture::{AgentId, Conversation, DecisionId, Ending, KindId, Meddler, Message, Operation, Value};
-use defeater_runtime::{
-    Behaviour, Command, Directory, Effect, Happening, Launch, Medium, Move, System, Told, nanoseconds,
-};
+use defeater_capture::{AgentId, Conversation, DecisionId, Meddler, Operation};
+use defeater_runtime::{Behaviour, Effect, Happening, Medium, Move, Told};
 use smallvec::SmallVec;
 
 use super::moves::Opening;
 use super::odometer::Odometer;
-use super::reaction::{Context, Deed, Outcome, Outcomes, Prompt};
-use super::snapshot::{Letter, Timer};
-use super::tables::{Alarm, Post, Surroundings};
+use super::reaction::{Context, NumberedEffect, Outcome, Outcomes, Prompt};
+use super::snapshot::Letter;
+use super::tables::Surroundings;
 use super::{Duty, Edge, Inexact, Snapshot, Space, Tape, Trouble};
 
 /// A step opens fewer conversations than this. Each is given a run of numbers that nothing else holds.
 const CONVERSATIONS_PER_STEP: u64 = 1024;
 
+/// One move as it is made. [`wire`](super::wire), [`clock`](super::clock) and [`medium`](super::medium) have the rest of it.
 pub struct Advance<'s, 'a> {
     pub space: &'s mut Space<'a>,
     pub at: &'s mut Snapshot,
@@ -27,6 +24,7 @@ pub struct Advance<'s, 'a> {
     pub tape: Option<&'s mut Tape>,
     /// The intruder's operations before this move.
     spent: u32,
+    /// Whether a power has been used in this move, by anyone.
     has_spent: bool,
     pub edge: Edge,
     happenings: Vec<(AgentId, Happening)>,
@@ -134,7 +132,7 @@ impl<'s, 'a> Advance<'s, 'a> {
         self.space.exact_below = self.space.exact_below.min(self.spent + self.edge.operations);
     }
 
-    fn surroundings(&self) -> &Surroundings {
+    pub fn surroundings(&self) -> &Surroundings {
         self.changed.as_deref().unwrap_or(&self.space.tables.surroundings[self.at.surroundings as usize])
     }
 
@@ -172,7 +170,7 @@ impl<'s, 'a> Advance<'s, 'a> {
     }
 
     #[inline]
-    fn step(&mut self, agent: AgentId, reaction: u32, news: Option<Told>, taken: Option<Letter>) {
+    pub fn step(&mut self, agent: AgentId, reaction: u32, news: Option<Told>, taken: Option<Letter>) {
         let (outcomes, opened) = match &self.space.reactions.all[reaction as usize].plain {
             Some(plain) if self.space.forced.is_none() => (plain.clone(), 0),
             _ => self.outcomes(agent, reaction, news),
@@ -199,16 +197,16 @@ impl<'s, 'a> Advance<'s, 'a> {
             }
         }
         let mut serial = self.tape.as_mut().map_or(0, |tape| tape.turn(&self.space.tables, outcome, opened, taken));
-        for deed in &outcome.deeds {
-            match *deed {
-                Deed::Send(post) => {
+        for effect in &outcome.effects {
+            match *effect {
+                NumberedEffect::Send(post) => {
                     self.send(self.letter(post, serial));
                     serial += 1;
                 }
-                Deed::Forward(post) => self.deliver(self.letter(post, 0)),
-                Deed::Arm(alarm, after_ns) => self.set_timer(alarm, Some(after_ns)),
-                Deed::Disarm(alarm) => self.set_timer(alarm, None),
-                Deed::Other(position) => {
+                NumberedEffect::Forward(post) => self.deliver(self.letter(post, 0)),
+                NumberedEffect::Arm(purpose, after_ns) => self.set_timer(purpose, Some(after_ns)),
+                NumberedEffect::Disarm(purpose) => self.set_timer(purpose, None),
+                NumberedEffect::Other(position) => {
                     let effect = &outcome.others[position];
                     self.carry_out(agent, effect);
                     if matches!(effect, Effect::Escalate(_)) && !self.surroundings().is_aborted {
@@ -262,131 +260,5 @@ impl<'s, 'a> Advance<'s, 'a> {
         let own = held.map(Conversation::parts).filter(|(opener, _)| *opener == agent);
         let taken: SmallVec<[u64; 16]> = own.map(|(_, earlier)| earlier / CONVERSATIONS_PER_STEP).collect();
         (0..).find(|run| !taken.contains(run)).expect("only so many are taken") * CONVERSATIONS_PER_STEP
-    }
-
-    #[inline]
-    fn set_timer(&mut self, alarm: u32, left_ns: Option<u64>) {
-        match (self.at.timers.binary_search_by_key(&alarm, |timer| timer.alarm), left_ns) {
-            (Ok(at), Some(left_ns)) => self.at.timers[at].left_ns = left_ns,
-            (Ok(at), None) => _ = self.at.timers.remove(at),
-            (Err(at), Some(left_ns)) => self.at.timers.insert(at, Timer { alarm, left_ns }),
-            (Err(_), None) => {}
-        }
-    }
-
-    /// As in a container, the script, the leases and the messages that are due all come before any step.
-    fn wait(&mut self, time_ns: u64) {
-        self.at.passed_ns = if self.space.watched.is_timed() { time_ns } else { 0 };
-        self.tape.iter_mut().for_each(|tape| tape.now_ns += time_ns);
-        // After a failure has ended the run, time passes only for the predicates, and may outlast any timer.
-        if self.surroundings().is_aborted {
-            return;
-        }
-        let Snapshot { timers, letters, underway, held, .. } = &mut *self.at;
-        timers.iter_mut().for_each(|timer| timer.left_ns -= time_ns);
-        underway.iter_mut().for_each(|(left_ns, _)| *left_ns -= time_ns);
-        let all_letters = letters.iter_mut().chain(held).chain(underway.iter_mut().map(|(_, letter)| letter));
-        all_letters.for_each(|letter| letter.life_ns = letter.life_ns.saturating_sub(time_ns));
-
-        let alarms = &self.space.tables.alarms;
-        let is_due =
-            |timer: &mut Timer| timer.left_ns == 0 && !matches!(alarms[timer.alarm as usize], Alarm::Decision(..));
-        let mut due: Vec<_> = timers.extract_if(.., is_due).map(|timer| alarms[timer.alarm as usize]).collect();
-        due.sort_by_key(|alarm| if let Alarm::Lease(agent, service) = *alarm { Some((agent, service)) } else { None });
-        let is_tied = due.len() > 1
-            || self.at.timers.iter().any(|timer| timer.left_ns == 0)
-            || self.at.underway.iter().any(|(left_ns, _)| *left_ns == 0);
-        for alarm in due {
-            if let Alarm::Lease(agent, service) = alarm {
-                if is_tied && self.space.system.network.has_jitter() {
-                    self.note_inexact(Inexact::Lease(service));
-                }
-                self.list(agent, service, None);
-            } else {
-                let script = self.space.system.script.as_deref().unwrap_or_default();
-                self.follow_script(nanoseconds(script[self.surroundings().script].0));
-            }
-        }
-        for (_, letter) in self.at.underway.extract_if(.., |(left_ns, _)| *left_ns == 0).collect::<Vec<_>>() {
-            self.arrive(letter);
-        }
-    }
-
-    fn follow_script(&mut self, now_ns: u64) {
-        let system = self.space.system;
-        for (at, command) in system.script.iter().flatten().skip(self.surroundings().script) {
-            if nanoseconds(*at) > now_ns {
-                let alarm = self.space.tables.intern_alarm(Alarm::Script);
-                return self.set_timer(alarm, Some(nanoseconds(*at) - now_ns));
-            }
-            self.change().script += 1;
-            match command.clone() {
-                Command::Send(message) => self.announce(message),
-                Command::Tell(agent, _) if self.space.is_cut(agent) => {}
-                Command::Tell(agent, told) => {
-                    let state = self.space.tables.state(self.at.locals[agent.index()]).clone();
-                    self.change().world.tell(system, agent, &state, told);
-                }
-            }
-        }
-    }
-}
-
-impl Medium<Machine> for Advance<'_, '_> {
-    fn system(&self) -> &System<Machine> {
-        self.space.system
-    }
-
-    fn state(&self, agent: AgentId) -> Option<&MachineState> {
-        Some(self.space.tables.state(*self.at.locals.get(agent.index())?))
-    }
-
-    fn announce(&mut self, message: Message) {
-        let serial = self.tape.as_mut().map_or(0, |tape| tape.count(&message));
-        let returning = self.returning.take();
-        let blanks = returning.map(|letter| self.space.tables.post(letter.post).blanks.clone()).unwrap_or_default();
-        let post = self.space.intern_post(Post { message, blanks });
-        self.deliver(self.letter(post, returning.map_or(serial, |letter| letter.serial)));
-    }
-
-    fn step_at_once(&mut self, agent: AgentId, decision: DecisionId) {
-        let reaction = self.space.reaction(agent, self.at.locals[agent.index()], Prompt::Decision(decision.into()));
-        self.step(agent, reaction.expect("a decision is always made"), None, None);
-    }
-
-    fn return_mail(&mut self, agent: AgentId) {
-        for letter in self.at.letters.extract_if(.., |letter| letter.holder == agent).collect::<SmallVec<[_; 4]>>() {
-            self.give_up(letter);
-        }
-    }
-
-    fn unread_notices(&self, service: KindId, subscriber: AgentId) -> usize {
-        let notices =
-            self.at.letters.iter().filter(|letter| (letter.holder, letter.from) == (subscriber, AgentId::DIRECTORY));
-        notices.filter(|letter| self.space.tables.message(letter.post).kind == service).count()
-    }
-
-    fn directory(&mut self) -> &mut Directory {
-        &mut self.change().directory
-    }
-
-    fn note_listing(&mut self, agent: AgentId, service: KindId, lease: Option<Option<Duration>>) {
-        let alarm = self.space.tables.intern_alarm(Alarm::Lease(agent, service));
-        self.set_timer(alarm, lease.flatten().map(nanoseconds));
-    }
-
-    /// As in a simulation, a task returns at once. It may give any value of its type.
-    fn launch(&mut self, agent: AgentId, launch: &Launch) {
-        let fields = self.space.system.schema[launch.returned].fields.len();
-        let blank = Message::new(launch.returned, agent, agent, vec![Value::Unknown; fields]);
-        let message = Message { conversation: Some(launch.conversation), ..blank };
-        let serial =
-            self.tape.as_mut().map_or(0, |tape| tape.launch(&self.space.vocabulary, self.space.system, &message));
-        let post = self.space.intern_post(Post { message, blanks: (0..fields).collect() });
-        self.deliver(self.letter(post, serial));
-    }
-
-    fn abort(&mut self, _: Ending) {
-        self.change().is_aborted = true;
     }
 }

@@ -6,8 +6,11 @@
 //! makes it happen, once for each way in which its choices can go.
 
 mod advance;
+mod clock;
 mod edge;
+mod families;
 mod growth;
+mod medium;
 mod moves;
 mod observing;
 mod odometer;
@@ -17,6 +20,7 @@ mod snapshot;
 mod symmetry;
 mod tables;
 mod tape;
+mod turns;
 mod wire;
 
 use std::ops::ControlFlow;
@@ -29,11 +33,11 @@ use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+pub use clock::{common_divisor, tick_ns};
 pub use edge::{Duty, Edge, Trouble};
 pub use growth::Growth;
 pub use powers::{Power, Reach};
 pub use snapshot::Snapshot;
-pub use snapshot::common_divisor;
 pub use tape::{Tape, Trail};
 
 use crate::flow::Flows;
@@ -41,16 +45,16 @@ use crate::property::{Monitor, Properties};
 use crate::slice::Slice;
 use crate::values::Vocabulary;
 use advance::Advance;
+use families::symmetric_families;
 use moves::Opening;
 use odometer::Odometer;
 use reaction::Reactions;
-pub use snapshot::tick_ns;
-use symmetry::{Symmetry, symmetric_families};
+use symmetry::Symmetry;
 use tables::Tables;
 
 /// What a search allows, and what it watches.
 #[derive(Clone, Default)]
-pub struct Rules {
+pub struct Setup {
     /// The properties, by position.
     pub properties: Vec<usize>,
     /// More properties, which get no monitors in the states. Their predicates are given by [`Space::views`].
@@ -106,44 +110,44 @@ pub struct Space<'a> {
     tick_ns: u64,
     tables: Tables,
     reactions: Reactions,
-    /// Scratch space.
+    /// Kept from one call of [`Space::successors`] to the next, which then need not allocate.
     spare: (Snapshot, Vec<Opening>, Odometer),
 }
 
 impl<'a> Space<'a> {
-    pub fn new(program: &'a Program, rules: Rules) -> Self {
+    pub fn new(program: &'a Program, setup: Setup) -> Self {
         let (system, properties) =
-            (&*program.system, rules.properties.iter().chain(&rules.viewed).map(|&at| &program.properties[at]));
-        let alarm = program.intruder.alarm.as_ref().filter(|_| rules.has_intruder);
+            (&*program.system, setup.properties.iter().chain(&setup.viewed).map(|&at| &program.properties[at]));
+        let alarm = program.intruder.alarm.as_ref().filter(|_| setup.has_intruder);
         let predicates = || properties.clone().flat_map(CheckedProperty::predicates).chain(alarm);
-        let flows = Flows::within(system, predicates(), rules.slice.clone(), rules.sees_conflicts);
+        let flows = Flows::within(system, predicates(), setup.slice.clone(), setup.sees_conflicts);
         let kept = |role: usize| {
             let (beliefs, mut kept) = (&system.schema.outlines[role].beliefs, flows.kept(role));
             (0..beliefs.len())
-                .filter(|&it| rules.keeps_every_var && !beliefs[it].kind.is_told())
+                .filter(|&it| setup.keeps_every_var && !beliefs[it].kind.is_told())
                 .for_each(|it| kept.grow_and_insert(it));
             kept
         };
         let mut symmetry = Symmetry::default();
-        if rules.uses_symmetry {
+        if setup.uses_symmetry {
             symmetry.families = symmetric_families(system, predicates());
             symmetry
                 .families
-                .retain(|family| !rules.slice.agents.contains(&system.schema.outline_of(AgentId(family.first))));
+                .retain(|family| !setup.slice.agents.contains(&system.schema.outline_of(AgentId(family.first))));
         }
         let mut space = Self {
             system,
-            powers: powers::list(program, &rules),
+            powers: powers::list(program, &setup),
             closed: FixedBitSet::new(),
             inexact: IndexSet::new(),
             exact_below: u32::MAX,
             forced: None,
             watched: Properties::new(program, properties.clone(), alarm),
-            budget: if rules.has_intruder { program.intruder.budget } else { 0 },
-            has_faults: rules.has_faults,
+            budget: if setup.has_intruder { program.intruder.budget } else { 0 },
+            has_faults: setup.has_faults,
             kept: (0..system.behaviours.len()).map(kept).collect(),
-            monitored: rules.properties.len(),
-            slice: rules.slice.clone(),
+            monitored: setup.properties.len(),
+            slice: setup.slice.clone(),
             symmetry,
             flows,
             scripted: system.script.iter().flatten().flat_map(|(_, command)| command.told()).collect(),
@@ -153,7 +157,7 @@ impl<'a> Space<'a> {
             reactions: Reactions::default(),
             spare: Default::default(),
         };
-        space.intern_surroundings(tables::Surroundings { occurred: rules.slice.events, ..Default::default() });
+        space.intern_surroundings(tables::Surroundings { occurred: setup.slice.events, ..Default::default() });
         space.tables.happenings.insert(Default::default());
         space.tables.entered.resize(system.behaviours.len(), FixedBitSet::new());
         space
@@ -204,27 +208,27 @@ impl<'a> Space<'a> {
 
     /// A trail that is at the start.
     pub fn set_out(&mut self) -> Trail {
-        let mut reel = Tape::default();
-        let view = (!self.symmetry.families.is_empty()).then(|| self.system.schema.agent_ids().collect());
-        Trail { at: self.start(Some(&mut reel)), reel, view, spent: 0 }
+        let mut tape = Tape::default();
+        let aliases = (!self.symmetry.families.is_empty()).then(|| self.system.schema.agent_ids().collect());
+        Trail { at: self.start(Some(&mut tape)), tape, aliases, spent: 0 }
     }
 
     /// Makes the first move that is `wanted`, if one is. That is shown states as a search has them.
     pub fn follow(&mut self, trail: &mut Trail, mut wanted: impl FnMut(&Self, &Snapshot, &Edge) -> bool) -> Option<()> {
         self.observe(&mut trail.at);
-        self.symmetry.view.clone_from(&trail.view);
+        self.symmetry.aliases.clone_from(&trail.aliases);
         let mut operations = 0;
-        let next = self.successors(&trail.at, trail.spent, Some(&mut trail.reel), |space, next, edge| {
+        let next = self.successors(&trail.at, trail.spent, Some(&mut trail.tape), |space, next, edge| {
             operations = edge.operations;
             if wanted(space, next, edge) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         let made = next.break_value().map(|next| {
             if let Some(renaming) = self.normalise(&mut next.clone()) {
-                trail.view.iter_mut().flatten().for_each(|agent| *agent = renaming[agent.index()]);
+                trail.aliases.iter_mut().flatten().for_each(|agent| *agent = renaming[agent.index()]);
             }
             (trail.at, trail.spent) = (next, trail.spent + operations);
         });
-        self.symmetry.view = None;
+        self.symmetry.aliases = None;
         made
     }
 

@@ -4,7 +4,7 @@ use defeater_capture::{AgentId, KindId, Operation};
 use defeater_runtime::Behaviour;
 
 use super::reaction::Prompt;
-use super::tables::Alarm;
+use super::tables::{Local, Purpose};
 use super::{Reach, Snapshot, Space};
 
 /// The beginning of a move. Its remaining choices are made as it goes.
@@ -109,7 +109,7 @@ impl Space<'_> {
         for (agent, &local) in (0..).map(AgentId).zip(&at.locals) {
             match self.tables.local(local) {
                 _ if self.is_free(at, agent) => {}
-                &super::tables::Local { pending: Some(offer), .. } => openings.extend(
+                &Local { pending: Some(offer), .. } => openings.extend(
                     self.reaction(agent, local, Prompt::Decision(offer)).map(|reaction| Opening::Own(agent, reaction)),
                 ),
                 state => openings.extend((!state.has_ended).then_some(Opening::News(agent))),
@@ -127,7 +127,7 @@ impl Space<'_> {
             }
         }
         for (position, timer) in at.timers.iter().enumerate().filter(|(_, timer)| timer.left_ns == 0) {
-            if let Alarm::Decision(agent, offer) = self.tables.alarms[timer.alarm as usize]
+            if let Purpose::Decision(agent, offer) = self.tables.purposes[timer.purpose as usize]
                 && self.is_free(at, agent)
             {
                 let reaction = self.reaction(agent, at.locals[agent.index()], Prompt::Decision(offer));

@@ -4,7 +4,7 @@ use defeater_behaviours::{Machine, Program};
 use defeater_capture::{AgentId, BeliefId, KindId, Meddler, Members, Operation};
 use defeater_runtime::{Behaviour, Link, System};
 
-use super::{Rules, Space};
+use super::{Setup, Space};
 
 /// One operation that someone may do in one place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,12 +28,12 @@ pub enum Reach {
 
 impl Power {
     /// Whether it acts on what one agent sends another.
-    pub fn is_on(&self, sender: AgentId, receiver: AgentId) -> bool {
+    pub(crate) fn is_on(&self, sender: AgentId, receiver: AgentId) -> bool {
         matches!(self.reach, Reach::Link(from, to) if Link { from, to, ..Link::default() }.joins(sender, receiver))
     }
 
     /// Whether it acts on this input.
-    pub fn is_at(&self, agent: AgentId, belief: BeliefId) -> bool {
+    pub(crate) fn is_at(&self, agent: AgentId, belief: BeliefId) -> bool {
         matches!(self.reach, Reach::Sensor(agents, input) if input == belief && agents.position(agent).is_some())
     }
 
@@ -76,15 +76,15 @@ impl Power {
     }
 }
 
-pub fn list(program: &Program, rules: &Rules) -> Vec<Power> {
+pub fn list(program: &Program, setup: &Setup) -> Vec<Power> {
     let (network, intruder) = (&program.system.network, &program.intruder);
     let mut powers = indexmap::IndexSet::new();
     let mut grant =
         |by, can: &[Operation], reach| powers.extend(can.iter().map(|&operation| Power { by, operation, reach }));
-    for link in network.links.iter().filter(|_| rules.has_faults && network.faults > 0) {
+    for link in network.links.iter().filter(|_| setup.has_faults && network.faults > 0) {
         grant(Meddler::Network, &link.can, Reach::Link(link.from, link.to));
     }
-    if rules.has_intruder && intruder.budget > 0 {
+    if setup.has_intruder && intruder.budget > 0 {
         intruder.links.iter().for_each(|link| grant(Meddler::Intruder, &link.can, Reach::Link(link.from, link.to)));
         intruder
             .sensors

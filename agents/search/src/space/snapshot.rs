@@ -1,9 +1,6 @@
 //! One state of a whole system, and its packed form. All times in it count from now.
 
-use defeater_behaviours::expr::Expr;
-use defeater_behaviours::{CheckedProperty, Machine, Verb};
 use defeater_capture::AgentId;
-use defeater_runtime::{DirectoryAction, System, nanoseconds};
 
 use super::Space;
 use crate::property::{Monitor, Sign};
@@ -23,7 +20,7 @@ pub struct Letter {
 
 #[derive(Clone, Copy)]
 pub struct Timer {
-    pub alarm: u32,
+    pub purpose: u32,
     pub left_ns: u64,
 }
 
@@ -31,7 +28,7 @@ pub struct Timer {
 pub struct Snapshot {
     /// Each agent's state.
     pub(super) locals: Vec<u32>,
-    /// In order of their alarms.
+    /// In order of their purposes.
     pub(super) timers: Vec<Timer>,
     /// In order of their holders, then of their senders, then of their arrival.
     pub(super) letters: Vec<Letter>,
@@ -57,6 +54,12 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Those that wait, are held back or are under way.
+    #[inline]
+    pub(super) fn all_letters_mut(&mut self) -> impl Iterator<Item = &mut Letter> {
+        self.letters.iter_mut().chain(&mut self.held).chain(self.underway.iter_mut().map(|(_, letter)| letter))
+    }
+
     /// Becomes `other` without allocating. Its signs are not copied.
     #[inline]
     pub(super) fn copy(&mut self, other: &Self) {
@@ -76,36 +79,6 @@ impl Snapshot {
         (self.surroundings, self.faults, self.is_alarmed) = (other.surroundings, other.faults, other.is_alarmed);
         (self.happened, self.clock_ns, self.passed_ns) = (other.happened, other.clock_ns, other.passed_ns);
     }
-}
-
-/// The grain of time in a search. Nothing happens between its multiples.
-///
-/// With fixed latencies it is the greatest common divisor of every duration. A run with any latencies in a range can be rounded
-/// to that too, up, down or at any threshold, and keeps each bound that includes its ends (Henzinger, Manna and Pnueli, 1992).
-/// The mean of rounding up and down also keeps each step on its side of every fixed instant, and so needs halves.
-/// Keeping a missed `within` missed as well takes a third rounding, and so quarters.
-pub fn tick_ns<'a>(system: &System<Machine>, properties: impl Iterator<Item = &'a CheckedProperty> + Clone) -> u64 {
-    let named = properties.clone().flat_map(CheckedProperty::predicates).flat_map(Expr::instants);
-    let instants = named.chain(system.script.iter().flatten().map(|(at, _)| nanoseconds(*at)));
-    let timers = system.schema.outlines.iter().flat_map(|outline| outline.timers());
-    let of_actions = system.behaviours.iter().flat_map(Machine::actions).filter_map(|action| match action.verb {
-        Verb::Send(_, within_ns) | Verb::Reply(_, within_ns) => within_ns.map(u64::from),
-        Verb::Directory(DirectoryAction::Register(lease), _) => lease.map(nanoseconds),
-        _ => None,
-    });
-    let mut strict: Vec<u64> = instants.chain(of_actions).collect();
-    let is_refined = system.network.has_jitter() && !strict.is_empty();
-    let withins: Vec<_> = properties.filter_map(|property| property.within).filter(|_| is_refined).collect();
-    let parts = if withins.is_empty() { 1 + u64::from(is_refined) } else { 4 };
-    strict.extend(
-        timers.chain(system.network.links.iter().flat_map(|link| link.latency)).chain(withins).map(nanoseconds),
-    );
-    let whole_ns = strict.into_iter().fold(0, common_divisor);
-    if whole_ns.is_multiple_of(parts) { (whole_ns / parts).max(1) } else { 1 }
-}
-
-pub fn common_divisor(one: u64, other: u64) -> u64 {
-    if other == 0 { one } else { common_divisor(other, one % other) }
 }
 
 /// Appends a number in groups of seven bits, lowest first.
@@ -166,7 +139,7 @@ impl Space<'_> {
         snapshot
             .timers
             .iter()
-            .for_each(|timer| [timer.alarm.into(), ticks(timer.left_ns)].into_iter().for_each(|it| put(bytes, it)));
+            .for_each(|timer| [timer.purpose.into(), ticks(timer.left_ns)].into_iter().for_each(|it| put(bytes, it)));
         put(bytes, u64::from(snapshot.faults) << 1 | u64::from(snapshot.is_alarmed));
         for (monitor, property) in snapshot.monitors.iter().zip(&self.watched.properties) {
             put(bytes, monitor.code(property));
@@ -198,7 +171,7 @@ impl Space<'_> {
         snapshot.locals.iter_mut().for_each(|local| *local = numbers.next() as u32);
         numbers.list(&mut snapshot.letters, letter);
         numbers.list(&mut snapshot.timers, |numbers| Timer {
-            alarm: numbers.next() as u32,
+            purpose: numbers.next() as u32,
             left_ns: numbers.next() * self.tick_ns,
         });
         let faults_and_alarm = numbers.next();

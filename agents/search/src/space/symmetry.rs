@@ -6,17 +6,13 @@
 use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash};
 
-use defeater_behaviours::expr::{Collection, Expr, Operator};
-use defeater_behaviours::{Machine, Verb};
-use defeater_capture::{AgentId, BeliefKind, Members, Type, Value};
-use defeater_runtime::{Behaviour, Command, System};
+use defeater_capture::{AgentId, Members};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::snapshot::Letter;
-use super::tables::{Alarm, Post};
+use super::tables::{Post, Purpose};
 use super::{Snapshot, Space};
-use crate::property::subject;
 
 /// For each agent, the one that it becomes.
 pub type Renaming = Vec<AgentId>;
@@ -28,8 +24,8 @@ type Mentions = SmallVec<[(AgentId, u64); 1]>;
 #[derive(Default)]
 pub struct Symmetry {
     pub families: Vec<Members>,
-    /// Is applied first, to make a run's own states look like those that the search went through.
-    pub view: Option<Renaming>,
+    /// Are applied first, to make a run's own states look like those that the search went through.
+    pub aliases: Option<Renaming>,
     locals: Renamed,
     posts: Renamed,
     hashes: Vec<u64>,
@@ -44,72 +40,6 @@ struct Renamed {
     mentions: Vec<Mentions>,
     /// By a thing, and what its mentions become.
     known: FxHashMap<(u32, SmallVec<[u16; 12]>), u32>,
-}
-
-/// The families whose members nothing tells apart: not the agents' code, the network, the script or `predicates`.
-pub fn symmetric_families<'a>(system: &'a System<Machine>, predicates: impl Iterator<Item = &'a Expr>) -> Vec<Members> {
-    let machines = || system.behaviours.iter();
-    let code = machines().flat_map(|machine| {
-        let defaults = machine.default_ids().map(move |default| &machine[default]);
-        let acts = machine.actions().filter(|action| action.verb != Verb::Log).flat_map(|action| &action.operands);
-        defaults.flat_map(|default| default.guards()).chain(acts).chain(machine.composites().flat_map(|it| &it.when))
-    });
-    let truths = machines().flat_map(|machine| machine.truth.iter().map(|truth| &truth.condition));
-    let parts: Vec<&Expr> = code.chain(truths).chain(predicates).flat_map(Expr::parts).collect();
-    let goes_by_position = parts.iter().any(|part| {
-        use Collection::{Extreme, First, Index, Nth};
-        matches!(
-            part,
-            Expr::Apply(
-                Operator::Call(_) | Operator::Collection(Index(_) | Nth(_) | First | Extreme { key: true, .. }),
-                _
-            )
-        )
-    });
-    let names_agents = |ty: &Type| matches!(ty, Type::Agent(_) | Type::Set(_) | Type::Map(..) | Type::Any(_));
-    let settles_agents =
-        machines().flat_map(|it| &it.outline.beliefs).any(|it| it.kind.is_told() && names_agents(&it.ty));
-    if goes_by_position
-        || settles_agents
-        || system.has_services()
-        || !system.detours.is_empty()
-        || system.schema.agents() > usize::from(u16::MAX)
-    {
-        return Vec::new();
-    }
-    let is_symmetric = |machine: &&Machine| {
-        let family = machine.outline.members;
-        let has = |agent: AgentId| family.position(agent).is_some();
-        // Only what has all of the members or none is the same once each has become the next.
-        let turn =
-            |agent: AgentId| family.position(agent).map_or(agent, |at| AgentId(family.first + (at + 1) % family.count));
-        let is_even = |value: &Value| value.renamed(&turn) == *value;
-        let first_values = machines().all(|machine| {
-            let of_conversations =
-                (0..machine.outline.beliefs.len()).filter_map(|belief| machine.first_value(belief.into()));
-            let of_starts = machine.starts.iter().flat_map(|start| &start.tables).map(|(_, rows)| rows);
-            machine.beliefs(&machine.initial()).iter().chain(of_conversations).chain(of_starts).all(is_even)
-        });
-        let constants = parts.iter().all(|&part| match part {
-            Expr::Constant(value) | Expr::Apply(Operator::Collection(Collection::Lookup(value)), _) => is_even(value),
-            Expr::Apply(Operator::Did(_), _) => subject(system, part).is_none_or(|agents| !agents.iter().any(has)),
-            _ => true,
-        });
-        let links = system
-            .network
-            .links
-            .iter()
-            .flat_map(|link| [link.from, link.to])
-            .all(|end| end.count >= family.count || !has(AgentId(end.first)));
-        let script = system.script.iter().flatten().all(|(_, command)| match command {
-            Command::Send(message) => message.renamed(&turn) == *message,
-            Command::Tell(agent, _) => !has(*agent),
-        });
-        let is_in_world = machine.outline.beliefs.iter().any(|it| it.kind == BeliefKind::Fact)
-            || system.environment.iter().any(|&(to, _)| has(to));
-        family.count > 1 && !machine.converses() && !is_in_world && first_values && constants && links && script
-    };
-    machines().filter(is_symmetric).map(|machine| machine.outline.members).collect()
 }
 
 /// Spreads a hash, so that sums of them seldom agree by chance.
@@ -138,15 +68,15 @@ fn mentions<T: Hash>(families: &[Members], renamed: impl Fn(Rename) -> T) -> Men
 }
 
 impl Space<'_> {
-    /// Makes `snapshot` the one that stands for all that differ from it only in names. Gives the renaming, if any, after the view.
+    /// Makes `snapshot` the one that stands for all that differ from it only in names. Gives the renaming, if any, after the aliases.
     #[inline]
     pub(super) fn normalise(&mut self, snapshot: &mut Snapshot) -> Option<&Renaming> {
         if self.symmetry.families.is_empty() {
             return None;
         }
-        if let Some(view) = self.symmetry.view.take() {
-            self.rename(snapshot, &view);
-            self.symmetry.view = Some(view);
+        if let Some(aliases) = self.symmetry.aliases.take() {
+            self.rename(snapshot, &aliases);
+            self.symmetry.aliases = Some(aliases);
         }
         self.hash_members(snapshot);
         let Symmetry { families, hashes, order, renaming, .. } = &mut self.symmetry;
@@ -201,7 +131,7 @@ impl Space<'_> {
         at.held.iter().for_each(|letter| add(&posts.mentions[letter.post as usize], !letter.life_ns));
         at.recorded.iter().for_each(|&post| add(&posts.mentions[post as usize], 1 << 63));
         for timer in &at.timers {
-            if let Alarm::Decision(agent, offer) = self.tables.alarms[timer.alarm as usize] {
+            if let Purpose::Decision(agent, offer) = self.tables.purposes[timer.purpose as usize] {
                 add(&[(agent, FxBuildHasher.hash_one(offer))], timer.left_ns);
             }
         }
@@ -230,24 +160,23 @@ impl Space<'_> {
                 },
             )
         };
-        for letter in at.letters.iter_mut().chain(&mut at.held).chain(at.underway.iter_mut().map(|(_, letter)| letter))
-        {
+        for letter in at.all_letters_mut() {
             *letter =
                 Letter { holder: rename(letter.holder), from: rename(letter.from), post: post(letter.post), ..*letter };
         }
         at.recorded.iter_mut().for_each(|recorded| *recorded = post(*recorded));
         for timer in &mut at.timers {
-            if let Alarm::Decision(agent, offer) = self.tables.alarms[timer.alarm as usize]
+            if let Purpose::Decision(agent, offer) = self.tables.purposes[timer.purpose as usize]
                 && rename(agent) != agent
             {
-                timer.alarm = self.tables.intern_alarm(Alarm::Decision(rename(agent), offer));
+                timer.purpose = self.tables.intern_purpose(Purpose::Decision(rename(agent), offer));
             }
         }
         at.letters.sort_by_key(|letter| (letter.holder, letter.from));
         at.underway.sort_by_key(|(_, letter)| (letter.holder, letter.from));
         at.held.sort_by_key(|letter| (letter.post, letter.life_ns));
         at.recorded.sort_unstable();
-        at.timers.sort_unstable_by_key(|timer| timer.alarm);
+        at.timers.sort_unstable_by_key(|timer| timer.purpose);
     }
 
     /// The number of a thing once it is renamed. That is worked out once for each way of renaming what it mentions.

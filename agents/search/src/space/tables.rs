@@ -43,7 +43,7 @@ pub struct Route {
 
 /// What a timer is for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Alarm {
+pub enum Purpose {
     Decision(AgentId, Offer),
     Lease(AgentId, KindId),
     /// The next entries of the script.
@@ -69,7 +69,7 @@ pub struct Surroundings {
 pub struct Tables {
     pub locals: IndexMap<(AgentId, MachineState), Local, FxBuildHasher>,
     pub posts: IndexMap<Post, Route, FxBuildHasher>,
-    pub alarms: IndexSet<Alarm, FxBuildHasher>,
+    pub purposes: IndexSet<Purpose, FxBuildHasher>,
     pub surroundings: IndexSet<Surroundings, FxBuildHasher>,
     /// What has happened in one move, of all that is watched for. The first is nothing.
     pub happenings: IndexSet<Vec<(AgentId, Happening)>, FxBuildHasher>,
@@ -98,8 +98,8 @@ impl Tables {
         &self.post(post).message
     }
 
-    pub fn intern_alarm(&mut self, alarm: Alarm) -> u32 {
-        self.alarms.insert_full(alarm).0 as u32
+    pub fn intern_purpose(&mut self, purpose: Purpose) -> u32 {
+        self.purposes.insert_full(purpose).0 as u32
     }
 }
 

@@ -8,7 +8,7 @@ use defeater_capture::{AgentId, Conversation, Meddler, Message};
 use defeater_runtime::{Act, Fate, Move, Passage, Passages, Plot, System};
 use rustc_hash::FxHashMap;
 
-use super::reaction::{Deed, Outcome};
+use super::reaction::{NumberedEffect, Outcome};
 use super::snapshot::{Letter, Snapshot};
 use super::symmetry::Renaming;
 use super::tables::Tables;
@@ -17,10 +17,10 @@ use crate::values::Vocabulary;
 /// A run that is being followed through a space.
 #[derive(Clone)]
 pub struct Trail {
-    pub reel: Tape,
+    pub tape: Tape,
     pub(super) at: Snapshot,
     /// What its agents are called in the states of the search, if symmetry is used.
-    pub(super) view: Option<Renaming>,
+    pub(super) aliases: Option<Renaming>,
     /// The intruder's operations so far.
     pub(super) spent: u32,
 }
@@ -76,8 +76,8 @@ impl Tape {
         }
         self.push(Move::Turn(outcome.turn.clone()));
         let first = self.origins.len() as u32;
-        for deed in &outcome.deeds {
-            if let Deed::Send(post) = *deed {
+        for effect in &outcome.effects {
+            if let NumberedEffect::Send(post) = *effect {
                 let serial = self.count(tables.message(post));
                 self.sendings.insert(post, self.passage(serial));
             }

@@ -1,5 +1,6 @@
 //! What happens to the messages of a snapshot between their senders and their receivers.
 
+use defeater_behaviours::expr::Place;
 use defeater_capture::{AgentId, Conversation, DecisionId, KindId, Meddler, Message, Operation, Value};
 use defeater_runtime::{Act, Fate, Hold, Medium, nanoseconds};
 use indexmap::IndexSet;
@@ -12,7 +13,7 @@ use super::tables::{Local, Post};
 use crate::flow::Holder;
 use crate::values::{Blank, Filler};
 
-/// Every [tick](super::snapshot::tick_ns) of a range of latencies is tried, if it has at most this many.
+/// Every [tick](super::tick_ns) of a range of latencies is tried, if it has at most this many.
 const MOST_LATENCIES: u64 = 64;
 
 impl Advance<'_, '_> {
@@ -98,8 +99,7 @@ impl Advance<'_, '_> {
                 blanks.push(field);
                 continue;
             }
-            let (role, place) =
-                (system.schema.outline_of(message.to), defeater_behaviours::expr::Place::Field(kind, field));
+            let (role, place) = (system.schema.outline_of(message.to), Place::Field(kind, field));
             let (flows, vocabulary, machine) = (&self.space.flows, &self.space.vocabulary, &system.behaviours[role]);
             let filler = Filler {
                 machine,

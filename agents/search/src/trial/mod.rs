@@ -79,7 +79,7 @@ pub struct Rehearsal {
 
 impl Rehearsal {
     /// Whether a property is violated or witnessed in it.
-    pub fn shows(&self, property: &CheckedProperty) -> bool {
+    pub(crate) fn shows(&self, property: &CheckedProperty) -> bool {
         let mut seen = self.outcome.sightings.iter().map(|sighting| &sighting.observation);
         seen.any(
             |seen| matches!(seen, Observation::Violated(name) | Observation::Witnessed(name) if *name == property.name),
@@ -98,9 +98,9 @@ impl Stage {
         }
     }
 
-    /// A stage whose runs have no last instant, and end when the property at this position fails.
-    pub fn ending_at(program: &Program, property: usize) -> Self {
-        Self { until: None, ending_at: Some(property), ..Self::new(program) }
+    /// A stage whose runs have no last instant, and end when the property at this position, if one is given, is shown.
+    pub(crate) fn ending_at(program: &Program, property: Option<usize>) -> Self {
+        Self { until: None, ending_at: property, ..Self::new(program) }
     }
 
     /// Simulates a plot, in at most so many `steps`.

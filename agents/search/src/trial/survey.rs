@@ -72,7 +72,7 @@ impl Survey {
     }
 
     /// Takes the steps again, showing every agent's state before each, and once more at the end.
-    pub fn retrace(&self, system: &System<Machine>, mut show: impl FnMut(usize, &[MachineState])) {
+    pub(crate) fn retrace(&self, system: &System<Machine>, mut show: impl FnMut(usize, &[MachineState])) {
         let mut states: Vec<_> = system.schema.agent_ids().map(|agent| system.behaviour(agent).initial()).collect();
         let mut output = Output::default();
         for (at, (Turn { agent, stimulus, .. }, _)) in self.turns.iter().enumerate() {
@@ -123,7 +123,7 @@ impl<'a> Liar<'a> {
     }
 
     /// The values at the boundaries of what `agent` reads at a place, in the turn at this position if there is one.
-    pub fn boundaries(&self, survey: &Survey, agent: AgentId, turn: Option<usize>, place: Place) -> Vec<Value> {
+    pub(crate) fn boundaries(&self, survey: &Survey, agent: AgentId, turn: Option<usize>, place: Place) -> Vec<Value> {
         let taken = turn.map(|at| (&survey.turns[at].0, survey.state_before(self.system, at)));
         let role = self.system.schema.outline_of(taken.as_ref().map_or(agent, |(turn, _)| turn.agent));
         let machine = &self.system.behaviours[role];

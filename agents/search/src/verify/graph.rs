@@ -33,7 +33,7 @@ pub struct Graph {
     /// How many arcs are known to lead somewhere, and how many states have only such arcs.
     aimed: usize,
     expanded: u32,
-    pub labels: IndexSet<Label, FxBuildHasher>,
+    labels: IndexSet<Label, FxBuildHasher>,
 }
 
 impl Graph {
@@ -111,13 +111,14 @@ impl<S: Fn(u32) -> u32, A: Fn(u32) -> I, I: Iterator<Item = Arc>> Maze<'_, S, A>
         let rest: Vec<u32> = (0..self.nodes).filter(|&node| ways_in[node as usize] > 0).collect();
         let mut positions = ways_in;
         (0..).zip(&rest).for_each(|(at, &node)| positions[node as usize] = at);
-        let edges = rest.iter().flat_map(|&node| self.arcs(node).map(move |(to, _)| [node, to]));
-        let graph = DiGraph::<(), ()>::from_edges(
-            edges.map(|ends| ends.map(|end| positions[end as usize]).into()).map(|ends: (u32, u32)| ends),
-        );
+        let position = |node: u32| positions[node as usize];
+        let edges = rest.iter().flat_map(|&node| self.arcs(node).map(move |(to, _)| (position(node), position(to))));
+        let graph = DiGraph::<(), ()>::from_edges(edges);
         let is_loop = |nodes: &Vec<NodeIndex>| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]);
         let named = |nodes: Vec<NodeIndex>| {
-            Vec::from_iter(nodes.into_iter().map(|it| rest[it.index()]).collect::<std::collections::BTreeSet<_>>())
+            let mut tangle = Vec::from_iter(nodes.into_iter().map(|it| rest[it.index()]));
+            tangle.sort_unstable();
+            tangle
         };
         let mut tangles: Vec<Vec<u32>> =
             petgraph::algo::kosaraju_scc(&graph).into_iter().filter(is_loop).map(named).collect();

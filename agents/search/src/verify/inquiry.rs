@@ -2,7 +2,7 @@
 
 use defeater_behaviours::{CheckedProperty, Program};
 use defeater_capture::{Ending, Members};
-use defeater_runtime::Move;
+use defeater_runtime::{Move, Plot};
 use rayon::prelude::*;
 
 use super::checks::{Checks, Flaw, Unused};
@@ -12,7 +12,7 @@ use super::{Example, Scope};
 use crate::property::{Vacuity, is_about_one_state};
 use crate::search::{Bounds, Next, Search, Visitor};
 use crate::slice::Slice;
-use crate::space::{Duty, Edge, Rules, Snapshot, Space};
+use crate::space::{Duty, Edge, Setup, Snapshot, Space, Tape};
 use crate::store::{Node, Rank};
 use crate::trial::Stage;
 
@@ -22,7 +22,6 @@ const GROWTH_PER_LOOK: u32 = 8;
 /// The agents that were cut may take this many steps while a counterexample is made again.
 const BYSTANDERS_STEPS: u64 = 100_000;
 
-#[derive(Clone, PartialEq)]
 pub struct Inquiry {
     /// By position.
     pub properties: Vec<usize>,
@@ -55,9 +54,12 @@ struct Inspector<'a> {
     checks: Option<Checks<'a>>,
     graph: Graph,
     scenery: Scenery,
+    /// Where each state of the graph is in the store.
     nodes: Vec<Node>,
+    /// Whether the members of some family have lost their names.
     is_blurred: bool,
     next_look: u32,
+    /// Whether no move so far from the state that is being expanded has to happen.
     may_halt: bool,
 }
 
@@ -154,25 +156,19 @@ impl Director<'_, '_> {
         property: Option<usize>,
         last: Option<&dyn Fn(&Edge) -> bool>,
     ) -> Option<Example> {
-        let mut tape = self.search.tape_along(self.space, &stem)?;
-        let loops_from = matches!(end, End::Loop(_))
-            .then(|| tape.reel.plot.moves.iter().filter(|(_, it)| matches!(it, Move::Turn(_))).count());
+        let turns = |plot: &Plot| plot.moves.iter().filter(|(_, it)| matches!(it, Move::Turn(_))).count();
+        let mut trail = self.search.trail_along(self.space, &stem)?;
+        let loops_from = matches!(end, End::Loop(_)).then(|| turns(&trail.tape.plot));
         for &(state, label) in if let End::Loop(way) = end { &way[..] } else { &[] } {
             let is_it = |edge: &Edge| Label::from(edge) == self.graph.label(label);
-            self.search.extend(self.space, &mut tape, Some(self.nodes[state as usize]), &is_it)?;
+            self.search.extend(self.space, &mut trail, Some(self.nodes[state as usize]), &is_it)?;
         }
-        last.map_or(Some(()), |wanted| self.search.extend(self.space, &mut tape, None, wanted))?;
-        let (mut plot, now_ns) = (tape.reel.plot, tape.reel.now_ns);
+        last.map_or(Some(()), |wanted| self.search.extend(self.space, &mut trail, None, wanted))?;
+        let Tape { mut plot, now_ns, .. } = trail.tape;
         plot.has_bystanders = !self.slice.agents.is_empty();
         plot.end = Some((now_ns, if matches!(end, End::Halt) { Ending::Quiet } else { Ending::CutOff }));
-        let (most, stage) = (
-            plot.moves.len() as u64 + BYSTANDERS_STEPS,
-            Stage::ending_at(self.program, property.unwrap_or(usize::MAX)),
-        );
-        let (turns, run) = (
-            plot.moves.iter().filter(|(_, it)| matches!(it, Move::Turn(_))).count() as u64,
-            stage.perform(plot, 0, Some(most)),
-        );
+        let (turns, most) = (turns(&plot) as u64, plot.moves.len() as u64 + BYSTANDERS_STEPS);
+        let run = Stage::ending_at(self.program, property).perform(plot, 0, Some(most));
         let is_true = match (end, property) {
             (End::Shown, Some(property)) => run.shows(&self.program.properties[property]),
             _ => {
@@ -195,7 +191,9 @@ impl Director<'_, '_> {
         let timeless = |state| graph.from(state).filter(|&(_, label)| graph.label(label).duty != Duty::Wait);
         let maze = Maze { graph, nodes: graph.expanded(), state_of: |state| state, arcs_of: timeless };
         for tangle in maze.tangles() {
-            (!is_blurred).then_some(())?;
+            if is_blurred {
+                return None;
+            }
             if let Some(way) = maze.fair_loop(&tangle) {
                 loops
                     .entry(Flaw::of_loop(system, self.graph, &way))
@@ -219,7 +217,7 @@ impl Inquiry {
     pub fn make(&self, program: &Program, bounds: &Bounds) -> Replies {
         let (plain, followed): (Vec<usize>, Vec<usize>) =
             self.properties.iter().partition(|&&at| is_about_one_state(&program.properties[at]));
-        let rules = Rules {
+        let setup = Setup {
             properties: plain.clone(),
             viewed: followed.clone(),
             has_faults: true,
@@ -227,9 +225,9 @@ impl Inquiry {
             keeps_every_var: self.slice.is_none(),
             sees_conflicts: self.has_checks,
             uses_symmetry: self.uses_symmetry,
-            ..Rules::default()
+            ..Setup::default()
         };
-        let mut space = Space::new(program, rules);
+        let mut space = Space::new(program, setup);
         let families: Vec<Members> = space.symmetric_families().into();
         let mut inspector = Inspector {
             plain: vec![None; plain.len()],

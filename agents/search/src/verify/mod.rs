@@ -18,7 +18,7 @@ pub use checks::{Flaw, Unused};
 pub(crate) use product::Views;
 
 use crate::property::Vacuity;
-use crate::search::{Bounds, Effort, Stop};
+use crate::search::{Bounds, Effort, NOT_REPEATED, Stop};
 use crate::slice::Slice;
 use crate::space::{Inexact, beliefs_kept, tick_ns};
 use crate::trial::Rehearsal;
@@ -185,7 +185,7 @@ impl Verification {
         }
         if again.has_checks || !again.properties.is_empty() {
             let is_reduced = scope.slice != Slice::default() || !scope.families.is_empty();
-            assert!(is_reduced, "the agents did not do what they did in the search; are their closures pure?");
+            assert!(is_reduced, "{NOT_REPEATED}");
             further.push(again);
         }
         further

@@ -45,7 +45,7 @@ pub enum Finding {
 
 /// What a monitor makes of a state.
 #[derive(Clone, Copy)]
-struct Passage {
+struct Reading {
     monitor: u32,
     speaks: bool,
     stays_owed: bool,
@@ -57,15 +57,15 @@ struct Product<'a> {
     offset: usize,
     scenery: &'a Scenery,
     monitors: IndexSet<Monitor, FxBuildHasher>,
-    passages: FxHashMap<(u32, u32), Passage>,
+    readings: FxHashMap<(u32, u32), Reading>,
     trodden: Trodden,
 }
 
 impl Product<'_> {
-    fn pass(&mut self, monitor: u32, state: u32) -> Passage {
-        let Self { property, offset, scenery, monitors, passages, trodden } = self;
+    fn read(&mut self, monitor: u32, state: u32) -> Reading {
+        let Self { property, offset, scenery, monitors, readings, trodden } = self;
         let views = scenery.of_state[state as usize];
-        *passages.entry((monitor, views)).or_insert_with(|| {
+        *readings.entry((monitor, views)).or_insert_with(|| {
             let mut monitor = monitors[monitor as usize];
             let (mut speaks, mut stays_owed) = (false, monitor.is_owed(property));
             for (passed_ns, truths) in &scenery.views[views as usize] {
@@ -79,7 +79,7 @@ impl Product<'_> {
                 stays_owed &= monitor.is_owed(property);
                 trodden.note(property, [before, monitor], truth);
             }
-            Passage { monitor: monitors.insert_full(monitor).0 as u32, speaks, stays_owed }
+            Reading { monitor: monitors.insert_full(monitor).0 as u32, speaks, stays_owed }
         })
     }
 }
@@ -92,19 +92,17 @@ pub fn follow(
     offset: usize,
     is_blurred: bool,
 ) -> Finding {
-    let (monitors, passages, trodden) =
+    let (monitors, readings, trodden) =
         (IndexSet::from_iter([Monitor::default()]), FxHashMap::default(), Trodden::default());
-    let mut product = Product { property, offset, scenery, monitors, passages, trodden };
-    let first = product.pass(0, 0);
+    let mut product = Product { property, offset, scenery, monitors, readings, trodden };
+    let first = product.read(0, 0);
     // Each is a state and a monitor, with the position of the one before.
     let mut nodes = IndexMap::<(u32, u32), u32, FxBuildHasher>::from_iter([((0, first.monitor), 0)]);
     let stem = |nodes: &IndexMap<(u32, u32), u32, _>, last: u32| {
         let back = std::iter::successors(Some(last as usize), |&at| (at > 0).then(|| nodes[at] as usize));
-        back.map(|at| nodes.get_index(at).expect("it was found").0.0)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-            .collect::<Vec<_>>()
+        let mut states = Vec::from_iter(back.map(|at| nodes.get_index(at).expect("it was found").0.0));
+        states.reverse();
+        states
     };
     if first.speaks {
         return Finding::Walk(Walk { stem: vec![0], end: End::Shown });
@@ -113,12 +111,12 @@ pub fn follow(
     for at in 0.. {
         let Some((&(state, monitor), _)) = nodes.get_index(at as usize) else { break };
         for (to, label) in graph.from(state) {
-            let passage = product.pass(monitor, to);
-            if passage.speaks {
+            let reading = product.read(monitor, to);
+            if reading.speaks {
                 return Finding::Walk(Walk { stem: [stem(&nodes, at), vec![to]].concat(), end: End::Shown });
             }
-            let entry = nodes.entry((to, passage.monitor));
-            owed.extend(passage.stays_owed.then_some((entry.index() as u32, label)));
+            let entry = nodes.entry((to, reading.monitor));
+            owed.extend(reading.stays_owed.then_some((entry.index() as u32, label)));
             entry.or_insert(at);
         }
         ends.push(owed.len() as u32);

@@ -2,27 +2,25 @@
 //!
 //! That says which beliefs a search may forget, and which values it may treat as one.
 
+mod hazards;
+mod usage;
+
 use std::sync::Mutex;
 
-use defeater_behaviours::expr::{Arithmetic, Comparison, Expr, Operator, Place};
+use defeater_behaviours::expr::{Expr, Operator, Place};
 use defeater_behaviours::{Action, Machine, Verb};
-use defeater_capture::{BeliefId, BeliefKind, DecisionId, DefaultId, KindId, Trigger, Type, Value};
+use defeater_capture::{BeliefId, BeliefKind, DecisionId, DefaultId, KindId, Trigger, Type};
 use defeater_runtime::{Behaviour, System};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+pub use usage::Use;
+
 use crate::property::{roles, subject};
 use crate::slice::Slice;
-
-/// Where the conditions of a [`Use`] read their value. No family begins at this id.
-const VALUE: Place = Place::Member(u32::MAX);
-/// A value that meets more conditions than this, or larger ones, has gone round a loop of arithmetic.
-const MOST_CONDITIONS: usize = 64;
-const MOST_PARTS: usize = 32;
-/// A few dozen numbers of this size can overflow when they are added.
-const VAST: u64 = 1 << 57;
-const ADDING: &[Arithmetic] = &[Arithmetic::Add, Arithmetic::Subtract];
+use hazards::{adds, contested, ways_to_fail};
+use usage::generalise;
 
 /// Something that holds a value: a belief of the agents of one outline, or a field of one kind of message.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,70 +42,6 @@ impl Holder {
     }
 }
 
-/// All that can come to depend on a value.
-#[derive(Clone, Default)]
-pub struct Use {
-    /// Whether any two of its values may lead to different things.
-    pub is_opaque: bool,
-    /// If not, two that agree on each of these lead to the same.
-    conditions: IndexSet<Expr, FxBuildHasher>,
-}
-
-impl Use {
-    /// Whether anything depends on the value.
-    pub fn matters(&self) -> bool {
-        self.is_opaque || !self.conditions.is_empty()
-    }
-
-    /// Its conditions, with `value` in them.
-    pub fn conditions_on<'a>(&'a self, value: &'a Expr) -> impl Iterator<Item = Expr> + 'a {
-        self.conditions.iter().map(move |condition| condition.substitute(&|place| (place == VALUE).then_some(value)))
-    }
-
-    /// Says whether that added anything.
-    fn absorb(&mut self, other: Self) -> bool {
-        let before = (self.is_opaque, self.conditions.len());
-        self.is_opaque |= other.is_opaque;
-        for condition in other.conditions {
-            if self.conditions.len() < MOST_CONDITIONS && condition.parts().count() <= MOST_PARTS {
-                self.conditions.insert(condition);
-            } else {
-                self.is_opaque |= !self.conditions.contains(&condition);
-            }
-        }
-        before != (self.is_opaque, self.conditions.len())
-    }
-
-    /// The use that some conditions make of `value`, which is a part of them.
-    fn by<'a>(conditions: impl IntoIterator<Item = &'a Expr>, value: &Expr) -> Self {
-        let mut usage = Self::default();
-        for condition in conditions.into_iter().filter(|condition| condition.parts().any(|part| part == value)) {
-            let general = generalise(condition, value);
-            let reads_more = general.parts().any(|part| match part {
-                Expr::Read(place) => *place != VALUE,
-                other => {
-                    matches!(other, Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_) | Operator::Did(_), _))
-                }
-            });
-            usage.absorb(Self {
-                is_opaque: reads_more,
-                conditions: (!reads_more).then_some(general).into_iter().collect(),
-            });
-        }
-        usage
-    }
-}
-
-fn generalise(expr: &Expr, value: &Expr) -> Expr {
-    match expr {
-        _ if expr == value => Expr::Read(VALUE),
-        Expr::Apply(operator, operands) => {
-            Expr::Apply(operator.clone(), operands.iter().map(|it| generalise(it, value)).collect())
-        }
-        leaf => leaf.clone(),
-    }
-}
-
 /// The use of every value in a system.
 pub struct Flows<'a> {
     system: &'a System<Machine>,
@@ -116,7 +50,9 @@ pub struct Flows<'a> {
     between_steps: FxHashMap<Holder, Use>,
     /// For a kind of message that can come back to its sender, the kind that it comes back as.
     bounces: FxHashMap<KindId, KindId>,
+    /// What [`by_cycle`](Self::by_cycle) has worked out.
     cycles: Mutex<FxHashMap<(usize, DecisionId, Place), Use>>,
+    /// The assignments whose values decide whether two rules conflict.
     contested: FxHashSet<&'a Action>,
     slice: Slice,
 }
@@ -167,23 +103,23 @@ impl<'a> Flows<'a> {
     }
 
     /// The use of whatever is held there.
-    pub fn of(&self, holder: Holder) -> Use {
+    pub(crate) fn of(&self, holder: Holder) -> Use {
         self.uses.get(&holder).cloned().unwrap_or_default()
     }
 
     /// Whether anything can depend on a field of a message, at its receiver or when it comes back.
-    pub fn matters(&self, kind: KindId, field: usize) -> bool {
+    pub(crate) fn matters(&self, kind: KindId, field: usize) -> bool {
         let mut kinds = std::iter::once(&kind).chain(self.bounces.get(&kind));
         kinds.any(|&kind| self.uses.get(&Holder::Field(kind, field)).is_some_and(Use::matters))
     }
 
     /// The use that is made of it other than by a step.
-    pub fn between_steps(&self, holder: Holder) -> Use {
+    pub(crate) fn between_steps(&self, holder: Holder) -> Use {
         self.between_steps.get(&holder).cloned().unwrap_or_default()
     }
 
     /// The use that a default's actions put the value at `place` to.
-    pub fn by_default(&self, role: usize, default: DefaultId, place: Place) -> Use {
+    pub(crate) fn by_default(&self, role: usize, default: DefaultId, place: Place) -> Use {
         let mut usage = Use::default();
         for action in &self.system.behaviours[role][default].actions {
             usage.absorb(self.by_action(role, action, place));
@@ -231,7 +167,7 @@ impl<'a> Flows<'a> {
     }
 
     /// The beliefs that an agent must remember from one step to the next.
-    pub fn kept(&self, role: usize) -> FixedBitSet {
+    pub(crate) fn kept(&self, role: usize) -> FixedBitSet {
         let beliefs = &self.system.behaviours[role].outline.beliefs;
         let is_kept = |&belief: &usize| {
             let uses = if beliefs[belief].kind == BeliefKind::Input { &self.between_steps } else { &self.uses };
@@ -241,11 +177,11 @@ impl<'a> Flows<'a> {
     }
 
     /// The vars, each with its outline, that are added to and that nothing depends on.
-    pub fn tallies(&self) -> Vec<(usize, BeliefId)> {
+    pub(crate) fn tallies(&self) -> Vec<(usize, BeliefId)> {
         let mut tallies = IndexSet::new();
         for (role, machine) in self.system.behaviours.iter().enumerate() {
             let actions = self.defaults(role).flat_map(|default| &machine[default].actions);
-            for action in actions.filter(|action| action.operands.iter().any(|it| does(it, ADDING))) {
+            for action in actions.filter(|action| action.operands.iter().any(adds)) {
                 if let Verb::Assign(var) = action.verb
                     && matches!(machine.outline[var].ty, Type::Number(_))
                     && !self.of(Holder::Belief(role, var)).matters()
@@ -367,61 +303,4 @@ impl<'a> Flows<'a> {
         }
         usage
     }
-}
-
-/// The assignments by which rules that can tie give one var what may be different values.
-fn contested(machine: &Machine) -> Vec<&Action> {
-    let mut by_var = FxHashMap::<_, IndexSet<_>>::default();
-    for (at, rule) in
-        machine.bases.iter().enumerate().flat_map(|(at, base)| base.rules.iter().map(move |rule| (at, rule)))
-    {
-        for action in &machine[rule.default].actions {
-            if let Verb::Assign(var) = action.verb
-                && rule.assigned.contains(&var)
-            {
-                by_var.entry((at, var, machine.outline[rule.default].priority)).or_default().insert((action, rule.on));
-            }
-        }
-    }
-    let rivals = |all: IndexSet<(&'_ Action, Option<KindId>)>| {
-        let mut counts = FxHashMap::<_, usize>::default();
-        all.iter().for_each(|(_, on)| *counts.entry(*on).or_default() += 1);
-        let has_rival = |on: &Option<KindId>| all.len() > 1 && (counts.contains_key(&None) || counts[on] > 1);
-        all.iter().map(|(_, on)| has_rival(on)).collect::<Vec<_>>()
-    };
-    by_var
-        .into_values()
-        .flat_map(|all| rivals(all.clone()).into_iter().zip(all))
-        .filter(|(has_rival, _)| *has_rival)
-        .map(|(_, (action, _))| action)
-        .collect()
-}
-
-fn does(expr: &Expr, operations: &[Arithmetic]) -> bool {
-    expr.parts().any(|part| matches!(part, Expr::Apply(Operator::Arithmetic(it), _) if operations.contains(it)))
-}
-
-/// Conditions that between them say whether `expr` can be worked out, and is then of type `ty`.
-///
-/// Adding what is not itself vast is taken never to overflow, or no tally could be forgotten.
-fn ways_to_fail(machine: &Machine, expr: &Expr, ty: Option<&Type>) -> Vec<Expr> {
-    let against = |comparison, other: Value| Expr::compare(comparison, expr.clone(), Expr::Constant(other));
-    let is_vast = |place| match (place, machine.type_of(place)) {
-        (Place::Belief(var), _) if !machine.outline[var].kind.is_told() => false,
-        (_, Type::Number(range)) => range.min.unsigned_abs().max(range.max.unsigned_abs()) > VAST,
-        _ => false,
-    };
-    let may_overflow = does(expr, &[Arithmetic::Multiply]) || (does(expr, ADDING) && expr.reads().any(is_vast));
-    let mut ways =
-        Vec::from_iter((may_overflow || expr.can_fail()).then(|| against(Comparison::Equal, Value::Whole(0))));
-    if let Some(Type::Number(range)) = ty {
-        let [min, max, step] = [range.min, range.max, range.step].map(|units| range.value(units));
-        if range.step != 1 {
-            let offset = Expr::arithmetic(Arithmetic::Subtract, expr.clone(), Expr::Constant(min.clone()));
-            let rest = Expr::arithmetic(Arithmetic::Remainder, offset, Expr::Constant(step));
-            ways.push(Expr::compare(Comparison::Equal, rest, Expr::Constant(Value::Whole(0))));
-        }
-        ways.extend([against(Comparison::AtLeast, min), against(Comparison::AtMost, max)]);
-    }
-    ways
 }
