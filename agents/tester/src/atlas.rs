@@ -65,10 +65,10 @@ pub struct Atlas<'a> {
 }
 
 impl<'a> Atlas<'a> {
-    pub fn new(system: &'a System<Machine>, role: usize, oracle: &'a mut Oracle, grain: u64) -> Self {
-        let machine = &system.behaviours[role];
-        let (mut teller, (cues, handled, other_moves, truths, output)) =
-            (Teller::new(system, role, oracle, grain), Default::default());
+    pub fn new(system: &'a System<Machine>, outline: usize, oracle: &'a mut Oracle, grain: u64) -> Self {
+        let machine = &system.behaviours[outline];
+        let mut teller = Teller::new(system, outline, oracle, grain);
+        let (cues, handled, other_moves, truths, output) = Default::default();
         let origin = |me| Particulars { me, sketch: Sketch::default(), timers: Box::default() };
         let situations: IndexSet<_, _> = teller.members_to_try().into_iter().map(origin).collect();
         let (origins, moves) = ((0..situations.len() as u32).map(Situation).collect(), vec![None; situations.len()]);

@@ -1,23 +1,22 @@
 //! Makes the planned runs on the real agents, labels them, and groups what went wrong.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use defeater_behaviours::Program;
 use defeater_capture::{AgentId, Cause, DecisionId, DefaultId, Ending, Event, Label, MemorySink, StateId, Text};
 use defeater_runtime::Cue;
 use fixedbitset::FixedBitSet;
-use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use indexmap::IndexMap;
 
 use crate::atlas::CueId;
-use crate::errand::{Errand, Helpers};
+use crate::errand::Helpers;
 use crate::player::{Played, Player};
+use crate::repertoire::{Entry, Repertoire};
 use crate::scripts::Script;
 use crate::shrinking::shrink;
 use crate::solver::Solved;
 use crate::workers::Workers;
-use crate::{AgentPlan, Disruption, DisruptionKind, JointRun, Plan, SolverError, Together};
+use crate::{Disruption, DisruptionKind, JointRun, Plan, SolverError, Together};
 
 /// How many runs of an agent alone a worker is dealt at a time.
 const BATCH: usize = 512;
@@ -60,8 +59,7 @@ pub struct Campaign {
     player: Player,
     /// The runs that others were cut down to, each with its cues numbered.
     shrunk: Vec<(Script, Box<[CueId]>)>,
-    /// For each planned run, its agent and its place among that agent's scripts.
-    index: Arc<[(u32, u32)]>,
+    repertoire: Repertoire,
     results: Vec<Played>,
 }
 
@@ -78,9 +76,7 @@ pub struct Run<'a> {
     pub label: Label,
     /// How the test agent ended it.
     pub ending: Ending,
-    outline: usize,
-    table: &'a [Cue],
-    cues: &'a [CueId],
+    entry: Entry<'a>,
     fired: &'a [Option<DefaultId>],
 }
 
@@ -96,15 +92,14 @@ pub struct Step<'a> {
 impl<'a> Run<'a> {
     /// Its steps, beginning with the start. Letting time pass is not one.
     pub fn steps(self) -> impl Iterator<Item = Step<'a>> {
-        let cues =
-            self.cues.iter().zip(self.fired).map(move |(cue, &fired)| Step { cue: &self.table[cue.0 as usize], fired });
-        cues.filter(|step| *step.cue != Cue::Wait)
+        let steps = self.entry.cues().zip(self.fired).map(|(cue, &fired)| Step { cue, fired });
+        steps.filter(|step| *step.cue != Cue::Wait)
     }
 
     /// Whether the agent did something other than the step function had done in planning,
     /// which takes a closure that is not pure.
     pub fn diverged(self) -> bool {
-        self.fired.len() < self.cues.len()
+        self.fired.len() < self.entry.ids.len()
     }
 
     /// The last disruption that could have led to its cause.
@@ -136,26 +131,23 @@ impl Campaign {
         helpers: Option<Arc<dyn Helpers>>,
         mut progress: impl FnMut(usize),
     ) -> Result<Self, SolverError> {
-        let scripts_of =
-            |(agent, plan): (usize, &AgentPlan)| (0..plan.runs()).map(move |script| (agent as u32, script as u32));
-        let index: Arc<[_]> = plan.agents.iter().enumerate().flat_map(scripts_of).collect();
         let (workers, plan) = (Workers::new(plan.limits.workers, helpers, &mut progress), Arc::new(plan));
-        let (player, repertoire) = (Player::new(program), Repertoire { plan: plan.clone(), index: index.clone() });
-        let (here, shared) = (player.clone(), repertoire.clone());
-        let job = workers.job(move |batch| shared.play(&here, batch), move |batch| repertoire.errand(batch));
+        let (player, repertoire) = (Player::new(program), Repertoire::new(plan.clone()));
+        let (shared, [here, there]) = (player.clone(), [repertoire.clone(), repertoire.clone()]);
+        let job = workers.job(move |batch| here.play(&shared, batch), move |batch| there.errand(batch));
         let crashed = || Played {
             label: Label { cause: Some(Cause::Failed), state: None, step: 0 },
             violated: None,
             fired: Box::default(),
         };
         let results = workers
-            .work_through(index.len(), BATCH, job)
+            .work_through(repertoire.len(), BATCH, job)
             .into_iter()
             .map(|played| played.unwrap_or_else(crashed))
             .collect();
         let (findings, injected_failures, covered, together, shrunk) = Default::default();
         let mut campaign =
-            Self { plan, findings, injected_failures, covered, together, player, shrunk, index, results };
+            Self { plan, findings, injected_failures, covered, together, player, shrunk, repertoire, results };
         campaign.covered = campaign.coverage();
         (campaign.findings, campaign.injected_failures) = campaign.group();
         (0..campaign.findings.len()).try_for_each(|finding| campaign.shrink(finding))?;
@@ -198,30 +190,21 @@ impl Campaign {
     pub fn replay(&self, id: usize) -> Option<Vec<Event>> {
         let Some(run) = self.find(id) else { return Some(self.together.as_ref()?.replay(self.find_joint(id)?).events) };
         let sink = Arc::new(MemorySink::default());
-        self.player.play_captured(
-            run.agent,
-            run.cues.iter().map(|cue| &run.table[cue.0 as usize]),
-            run.ending,
-            Some(sink.clone()),
-        );
+        self.player.play_captured(run.agent, run.entry.cues(), run.ending, Some(sink.clone()));
         Some(sink.take())
     }
 
     fn run_at(&self, at: usize) -> Run<'_> {
-        let (agent, table, cues, ending, disruptions) = match self.index.get(at) {
-            Some(&(agent, script)) => {
-                let plan = &self.plan.agents[agent as usize];
-                let ((agent, cues), (ending, disruptions)) =
-                    plan.scripts.get_index(script as usize).expect("the index lists only scripts");
-                (*agent, &plan.cues, cues, *ending, disruptions)
-            }
-            None => {
-                let (script, cues) = &self.shrunk[at - self.index.len()];
-                (script.agent, &script.cues, cues, script.ending, &script.disruptions)
+        let entry = match at.checked_sub(self.repertoire.len()) {
+            None => self.repertoire.entry(at),
+            Some(shrunk) => {
+                let (Script { agent, cues, ending, disruptions }, ids) = &self.shrunk[shrunk];
+                let outline = self.player.system.schema.outline_of(*agent);
+                Entry { outline, agent: *agent, table: cues, ids, ending: *ending, disruptions }
             }
         };
-        let (Played { label, fired, .. }, outline) = (&self.results[at], self.player.system.schema.outline_of(agent));
-        Run { id: at + 1, agent, disruptions, label: *label, ending, outline, table, cues, fired }
+        let (Entry { agent, disruptions, ending, .. }, Played { label, fired, .. }) = (entry, &self.results[at]);
+        Run { id: at + 1, agent, disruptions, label: *label, ending, entry, fired }
     }
 
     /// Gives a finding a run from which no one disruption can be taken.
@@ -231,7 +214,7 @@ impl Campaign {
         if run.disruptions.len() < 2 {
             return Ok(());
         }
-        let cues = run.cues.iter().map(|cue| run.table[cue.0 as usize].clone()).collect();
+        let cues = run.entry.cues().cloned().collect();
         let script = Script { agent: run.agent, cues, ending: run.ending, disruptions: run.disruptions.into() };
         let play = |script: &Script| self.player.play_captured(script.agent, script.cues.iter(), script.ending, None);
         let gist = |played: &Played| (played.label.cause, played.label.state, played.violated.clone());
@@ -272,7 +255,7 @@ impl Campaign {
         let mut covered: Vec<_> =
             schema.outlines.iter().map(|outline| FixedBitSet::with_capacity(outline.defaults.len())).collect();
         for run in self.runs() {
-            run.fired.iter().flatten().for_each(|default| covered[run.outline].insert(default.index()));
+            run.fired.iter().flatten().for_each(|default| covered[run.entry.outline].insert(default.index()));
         }
         covered
     }
@@ -281,7 +264,7 @@ impl Campaign {
         let (mut findings, mut injected) = (IndexMap::<_, Finding>::new(), 0);
         for run in self.runs() {
             let Some(cause) = run.label.cause else { continue };
-            let (outline, state, culprit) = (run.outline, run.label.state.unwrap_or(StateId(0)), run.culprit());
+            let (outline, state, culprit) = (run.entry.outline, run.label.state.unwrap_or(StateId(0)), run.culprit());
             let is_last = |culprit: &Disruption| culprit.step as u64 + 1 == run.label.step;
             if culprit.is_some_and(|culprit| culprit.kind == DisruptionKind::Fail && is_last(culprit)) {
                 injected += 1;
@@ -316,7 +299,7 @@ impl Campaign {
                 (
                     behind.is_none() && !run.disruptions.is_empty(),
                     run.disruptions.len() > 1,
-                    run.cues.len(),
+                    run.entry.ids.len(),
                     run.disruptions.len(),
                 )
             };
@@ -334,45 +317,5 @@ impl Campaign {
             other_failures.retain(|&other| self.run_at(other - 1).last_step() != self.run_at(*run - 1).last_step());
         }
         (findings, injected)
-    }
-}
-
-/// The planned runs, by number.
-#[derive(Clone)]
-struct Repertoire {
-    plan: Arc<Plan>,
-    index: Arc<[(u32, u32)]>,
-}
-
-impl Repertoire {
-    /// Each with the position of its agent's plan.
-    fn scripts(&self, batch: Range<usize>) -> impl Iterator<Item = (usize, AgentId, &[CueId], Ending)> {
-        self.index[batch].iter().map(|&(outline, script)| {
-            let scripts = &self.plan.agents[outline as usize].scripts;
-            let ((agent, cues), (ending, _)) =
-                scripts.get_index(script as usize).expect("the index lists only scripts");
-            (outline as usize, *agent, &cues[..], *ending)
-        })
-    }
-
-    fn play(&self, player: &Player, batch: Range<usize>) -> Vec<Played> {
-        player.play_all(self.scripts(batch).map(|(outline, agent, cues, ending)| {
-            let table = &self.plan.agents[outline].cues;
-            (agent, cues.iter().map(|cue| &table[cue.0 as usize]), ending)
-        }))
-    }
-
-    fn errand(&self, batch: Range<usize>) -> Errand {
-        let mut used = IndexSet::<_, FxBuildHasher>::default();
-        let renumber = |(outline, agent, cues, ending): (_, _, &[CueId], _)| {
-            (agent, cues.iter().map(|cue| used.insert_full((outline, cue.0 as usize)).0).collect(), ending)
-        };
-        let scripts = self.scripts(batch).map(renumber).collect();
-        Errand::Alone(
-            used.into_iter()
-                .map(|(outline, cue): (usize, usize)| self.plan.agents[outline].cues[cue].clone())
-                .collect(),
-            scripts,
-        )
     }
 }

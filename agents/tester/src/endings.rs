@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use defeater_behaviours::Machine;
-use defeater_capture::{Ending, Offer, Role, Trigger};
+use defeater_capture::{Ending, Offer, Role, StateId, Trigger};
 use defeater_runtime::{Cue, Stimulus};
 use rustc_hash::FxHashMap;
 
 use crate::atlas::{Atlas, Move, Situation};
-use crate::routes::{Found, Home, Quest};
+use crate::home::Home;
+use crate::routes::{Found, Quest};
 use crate::solver::Solved;
 
 /// How many steps an agent with no way home is left to itself.
@@ -43,11 +44,11 @@ impl Endings {
                 .offer(made)
                 .and_then(|offer| offer.activation(outline))
                 .is_some_and(|by| by.instance == waiter.instance && by.state <= waiter.state);
-            let restarts = is_own
+            let enters_again = is_own
                 && made.fired.is_some_and(|fired| {
-                    outline[fired].to.is_some() && is_around(atlas.machine, &outline[fired].from, waiter.state)
+                    outline[fired].to.is_some() && is_within(atlas.machine, waiter.state, &outline[fired].from)
                 });
-            restarts || atlas.sketch(made.to).active().all(|active| active != waiter)
+            enters_again || atlas.sketch(made.to).active().all(|active| active != waiter)
         };
         let mut route = None;
         for is_choosy in [true, false].into_iter().filter(|_| !atlas.machine.opens_conversations(waiter.state)) {
@@ -113,6 +114,6 @@ impl Endings {
 }
 
 /// Whether `state` is one of `states`, or inside one.
-fn is_around(machine: &Machine, states: &[defeater_capture::StateId], state: defeater_capture::StateId) -> bool {
+fn is_within(machine: &Machine, state: StateId, states: &[StateId]) -> bool {
     std::iter::successors(Some(state), |&inner| machine.outline[inner].parent).any(|around| states.contains(&around))
 }

@@ -1,15 +1,13 @@
 //! Batches of runs as data, so that another process can make them.
 
-use std::sync::Arc;
-
 use defeater_behaviours::Program;
 use defeater_capture::{AgentId, Ending, codec};
 use defeater_runtime::Cue;
-use defeater_search::{Stage, Trial};
+use defeater_search::Trial;
 use serde::{Deserialize, Serialize};
 
 use crate::player::Player;
-use crate::together::{Observed, names};
+use crate::together::Observer;
 
 /// Other processes that make a campaign's runs, each with a [`Hand`] for the same program.
 pub trait Helpers: Send + Sync {
@@ -30,14 +28,13 @@ pub enum Errand {
 /// Makes runs for a test agent in another process.
 pub struct Hand {
     player: Player,
-    stage: Stage,
-    properties: Arc<[String]>,
+    observer: Observer,
 }
 
 impl Hand {
     /// One for the program that is being tested.
     pub fn new(program: &Program) -> Self {
-        Self { player: Player::new(program), stage: Stage::new(program), properties: names(program) }
+        Self { player: Player::new(program), observer: Observer::new(program) }
     }
 
     /// Makes the runs of an errand, and gives their results.
@@ -51,7 +48,7 @@ impl Hand {
                     scripts.iter().map(|(agent, cues, ending)| (*agent, cues.iter().map(|&at| &table[at]), *ending));
                 codec::encode(&self.player.play_all(scripts))
             }
-            Errand::Together(trials) => codec::encode(&Observed::all(&self.stage, &self.properties, &trials)),
+            Errand::Together(trials) => codec::encode(&self.observer.observe_all(&trials)),
         }
     }
 }

@@ -27,13 +27,16 @@
 mod atlas;
 mod campaign;
 mod disruption;
+mod distances;
 mod endings;
 mod errand;
+mod home;
 mod novelty;
 mod paths;
 mod plan;
 mod player;
 mod reach;
+mod repertoire;
 mod routes;
 mod scripts;
 mod shrinking;

@@ -4,11 +4,13 @@ use defeater_behaviours::Machine;
 use defeater_capture::{DecisionId, DefaultId, Text};
 use defeater_runtime::{Behaviour, Cue, System};
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
 
 use crate::DisruptionKind;
 use crate::atlas::{Atlas, CueId, Move};
 use crate::paths::{follow, nominal_paths};
 use crate::reach::{Reached, Unreached, reach_the_rest};
+use crate::routes::fired_along;
 use crate::scripts::{Playwright, Scripts};
 use crate::solver::{Solved, SolverError};
 use crate::survey::Survey;
@@ -189,35 +191,35 @@ fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> S
     routes.extend(cover);
 
     let mut taken = FixedBitSet::with_capacity(covered.len());
-    taken.extend(routes.iter().flat_map(|route| defaults(route)).map(DefaultId::index));
+    taken.extend(routes.iter().flat_map(|route| fired_along(route)).map(DefaultId::index));
     let is_first = |made: &Move, taken: &mut FixedBitSet| made.fired.is_some_and(|fired| !taken.put(fired.index()));
     let firsts: Vec<Vec<usize>> =
         longer.iter().map(|route| (0..route.len()).filter(|&at| is_first(&route[at], &mut taken)).collect()).collect();
 
     let survey = if with_runs { Survey::new(atlas, limits.situations / SHARE_FOR_SURVEY)? } else { Survey::default() };
-    let (mut writer, mut window_runs) = (Playwright::new(atlas, limits.situations), Vec::new());
+    let (mut playwright, mut window_runs) = (Playwright::new(atlas, limits.situations), Vec::new());
     if with_runs {
         let (injected, truthful): (Vec<_>, Vec<_>) =
             routes.iter().chain(&longer).partition(|route| route.iter().any(|made| made.injects));
-        truthful.into_iter().try_for_each(|route| writer.nominal(route))?;
-        writer.failures(&survey)?;
-        injected.into_iter().try_for_each(|route| writer.nominal(route))?;
-        writer.allowance = limits.steps;
+        truthful.into_iter().try_for_each(|route| playwright.nominal(route))?;
+        playwright.failures(&survey)?;
+        injected.into_iter().try_for_each(|route| playwright.nominal(route))?;
+        playwright.allowance = limits.steps;
         for (route, firsts) in longer.iter().zip(&firsts) {
-            firsts.iter().try_for_each(|&position| writer.single(route, position))?;
+            firsts.iter().try_for_each(|&position| playwright.single(route, position))?;
         }
         // Single windows go first, so that a run which several windows come to is credited to one of them.
-        script_windows(&mut writer, &routes, true, &mut window_runs)?;
-        script_windows(&mut writer, &routes, false, &mut window_runs)?;
-        writer.troubles_with_vars(&survey)?;
+        script_windows(&mut playwright, &routes, true, &mut window_runs)?;
+        script_windows(&mut playwright, &routes, false, &mut window_runs)?;
+        playwright.troubles_with_vars(&survey)?;
     }
-    let Playwright { scripts, gaps, endings, allowance, .. } = writer;
+    let Playwright { scripts, gaps, endings, allowance, .. } = playwright;
     let lengths = |(route, firsts): (&Vec<Move>, &Vec<usize>)| {
         firsts.iter().filter_map(|&at| Some((route[at].fired?, at + 1))).collect::<Vec<_>>()
     };
     Ok(AgentPlan {
         outline,
-        paths: routes.iter().map(|route| defaults(route).collect()).collect(),
+        paths: routes.iter().map(|route| fired_along(route).collect()).collect(),
         window_runs,
         is_cover,
         longer: longer.iter().zip(&firsts).flat_map(lengths).collect(),
@@ -236,7 +238,7 @@ fn plan(atlas: &mut Atlas, outline: usize, limits: Limits, with_runs: bool) -> S
 }
 
 fn script_windows(
-    writer: &mut Playwright,
+    playwright: &mut Playwright,
     routes: &[Vec<Move>],
     single: bool,
     runs: &mut Vec<WindowRun>,
@@ -244,24 +246,20 @@ fn script_windows(
     for (path, route) in routes.iter().enumerate() {
         let positions: Vec<usize> = (0..route.len()).filter(|&at| route[at].fired.is_some()).collect();
         for window in windows(positions.len()).filter(|window| (window.first == window.last) == single) {
-            writer.latest.clear();
+            playwright.latest.clear();
             if single {
-                writer.single(route, positions[window.first])?
+                playwright.single(route, positions[window.first])?
             } else {
-                writer.chain(route, positions[window.first], positions[window.last])?
+                playwright.chain(route, positions[window.first], positions[window.last])?
             }
-            runs.extend(writer.latest.iter().map(|&(kind, run)| WindowRun { path, window, kind, run }));
+            runs.extend(playwright.latest.iter().map(|&(kind, run)| WindowRun { path, window, kind, run }));
         }
     }
     Ok(())
 }
 
-fn defaults(route: &[Move]) -> impl Iterator<Item = DefaultId> {
-    route.iter().filter_map(|made| made.fired)
-}
-
 /// Whether a route takes no default twice and has no conflict or injected failure.
 fn is_path(route: &[Move]) -> bool {
-    let mut seen = rustc_hash::FxHashSet::default();
-    route.iter().all(|made| !made.conflict && !made.injects) && defaults(route).all(|default| seen.insert(default))
+    let mut seen = FxHashSet::default();
+    route.iter().all(|made| !made.conflict && !made.injects) && fired_along(route).all(|default| seen.insert(default))
 }

@@ -1,5 +1,7 @@
 //! Routes to the defaults that no path has taken, or the reason why there is none.
 
+use std::cell::Cell;
+
 use defeater_behaviours::expr::{Arithmetic, Collection, Comparison, Expr, Operator, Place, Truth};
 use defeater_behaviours::{Machine, Verb};
 use defeater_capture::{BeliefId, BeliefKind, DecisionId, DefaultId, Trigger, Value};
@@ -7,8 +9,9 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::atlas::{Atlas, Move, Situation};
+use crate::distances::Distances;
 use crate::novelty;
-use crate::routes::{Distances, Found, Quest};
+use crate::routes::{Found, Quest, fired_along};
 use crate::solver::Solved;
 use crate::telling::Goal;
 
@@ -58,14 +61,14 @@ pub fn reach_the_rest(atlas: &mut Atlas, covered: &mut FixedBitSet, greedy: bool
     let mut reached = Reached::default();
     let is_wanted = |&rule: &usize| atlas.machine.is_rule(rule.into()) && !impossible.contains_key(&rule.into());
     let rules: FixedBitSet = covered.zeroes().filter(is_wanted).collect();
+    let to_rules = if rules.is_clear() { Vec::new() } else { novelty::routes_to(atlas, rules, limit)? };
     // The longest go first, since they take many of the others on their way.
-    for route in if rules.is_clear() { Vec::new() } else { novelty::routes_to(atlas, rules, limit)? }.into_iter().rev()
-    {
+    for route in to_rules.into_iter().rev() {
         let known = covered.count_ones(..);
-        covered.extend(route.iter().filter_map(|made| Some(made.fired?.index())));
+        covered.extend(fired_along(&route).map(DefaultId::index));
         reached.routes.extend((covered.count_ones(..) > known).then_some(route));
     }
-    for default in (0..outline.defaults.len()).map(DefaultId::from) {
+    for default in atlas.machine.default_ids() {
         if covered.contains(default.index()) {
             continue;
         }
@@ -74,11 +77,11 @@ pub fn reach_the_rest(atlas: &mut Atlas, covered: &mut FixedBitSet, greedy: bool
         let found = match impossible.get(&default) {
             Some(&why) => Err(why),
             None if !is_entered => Err(Unreached::StateNeverEntered),
-            None => route_to(atlas, default, &forgotten, limit)?,
+            None => route_that_fires(atlas, default, &forgotten, limit)?,
         };
         match found {
             Ok(mut route) => {
-                covered.extend(route.iter().filter_map(|made| Some(made.fired?.index())));
+                covered.extend(fired_along(&route).map(DefaultId::index));
                 while greedy && let Some(made) = next_new_move(atlas, route[route.len() - 1].to, covered)? {
                     covered.extend(made.fired.map(DefaultId::index));
                     route.push(made);
@@ -127,7 +130,7 @@ fn forgotten_facts(machine: &Machine) -> FxHashSet<BeliefId> {
         .collect()
 }
 
-fn route_to(
+fn route_that_fires(
     atlas: &mut Atlas,
     default: DefaultId,
     forgotten: &FxHashSet<BeliefId>,
@@ -143,7 +146,7 @@ fn route_to(
         _ => Value::Unknown,
     };
     let is_settled = |belief: BeliefId| outline[belief].kind == BeliefKind::Fact && !forgotten.contains(&belief);
-    let was_refuted = std::cell::Cell::new(false);
+    let was_refuted = Cell::new(false);
     let distance = |atlas: &Atlas, at: Situation| {
         let distance = atlas.sketch(at).active().filter_map(|active| distances.of(active.state)).min()?;
         let is_refuted = machine[default]
@@ -160,7 +163,7 @@ fn route_to(
     };
     let (starts, injects) = (&atlas.origins.clone(), machine.handles_failures());
     let is_goal = |_: &Atlas, made: &Move| made.fired == Some(default);
-    let seen = match (Quest {
+    let quest = Quest {
         starts,
         limit,
         injects,
@@ -168,9 +171,8 @@ fn route_to(
         is_goal: &is_goal,
         distance: &distance,
         shortfall: &shortfall,
-    })
-    .search(atlas)?
-    {
+    };
+    let seen = match quest.search(atlas)? {
         Found::Route(route) => return Ok(Ok(route)),
         Found::Limit(_) => return Ok(Err(Unreached::SearchLimit)),
         Found::Nothing(_) if !atlas.teller.exact => return Ok(Err(Unreached::Sampled)),

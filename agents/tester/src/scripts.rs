@@ -14,8 +14,9 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use crate::atlas::{Atlas, CueId, Move};
 use crate::disruption::{Disruption, DisruptionKind, Disruptor};
 use crate::endings::Endings;
+use crate::home::Homeward;
 use crate::paths::follow;
-use crate::routes::Homeward;
+use crate::routes::fired_along;
 use crate::solver::Solved;
 use crate::survey::{Survey, reads_vars};
 
@@ -202,14 +203,14 @@ impl<'a, 'b> Playwright<'a, 'b> {
         let can_recover = self.disruptor.can_recover;
         for kind in DisruptionKind::ALONE.into_iter().filter(|&kind| kind != DisruptionKind::Fail || can_recover) {
             if self.allowance > 0 {
-                self.disrupt_each(route, first, route[first..=last].iter().filter_map(|made| made.fired), kind)?;
+                self.disrupt_each(route, first, fired_along(&route[first..=last]), kind)?;
             }
         }
         Ok(())
     }
 
     /// The run that disrupts each of `defaults` from the move at `first` on, if it comes to any. It is not kept.
-    pub fn sketch_out(
+    pub fn try_out(
         &mut self,
         route: &[Move],
         first: usize,
@@ -254,7 +255,7 @@ impl<'a, 'b> Playwright<'a, 'b> {
                 (None, Some(_)) if draft.is_stranded => {
                     break self.endings.leave_alone(self.atlas, &mut draft.moves, false)?;
                 }
-                (None, Some(last)) => match self.endings.home.from(self.atlas, last.to)? {
+                (None, Some(last)) => match self.endings.home.next_step(self.atlas, last.to)? {
                     Homeward::By(planned) => planned,
                     Homeward::Arrived => break Ending::Quiet,
                     Homeward::Unknown => break Ending::StepLimit,

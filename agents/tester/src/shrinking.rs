@@ -6,7 +6,7 @@ use defeater_behaviours::Machine;
 use defeater_capture::DefaultId;
 use defeater_runtime::System;
 
-use crate::atlas::{Atlas, Move};
+use crate::atlas::{Atlas, CueId, Move};
 use crate::scripts::{Playwright, Script};
 use crate::solver::Solved;
 use crate::telling::Oracle;
@@ -32,18 +32,17 @@ pub fn shrink(
             .take_while(|(planned, given)| plan.cues[planned.0 as usize] == **given)
             .count();
         let mut at = origin;
-        let step =
-            |cue: &crate::atlas::CueId| atlas.after(at, plan.cues[cue.0 as usize].clone()).inspect(|made| at = made.to);
+        let step = |cue: &CueId| atlas.after(at, plan.cues[cue.0 as usize].clone()).inspect(|made| at = made.to);
         let route: Option<Vec<Move>> =
             (first >= script.disruptions[0].step).then(|| cues.iter().map(step).collect()).flatten();
         routes.extend(route.map(|route| (route, first)));
     }
-    let mut writer = Playwright::new(&mut atlas, limits.situations);
+    let mut playwright = Playwright::new(&mut atlas, limits.situations);
     let mut defaults: Vec<DefaultId> =
         script.disruptions.iter().filter(|done| done.kind == kind).map(|done| done.default).collect();
     for (route, first) in routes {
         let mut attempt =
-            |defaults: &[DefaultId]| Solved::Ok(writer.sketch_out(&route, first, defaults, kind)?.filter(&shows));
+            |defaults: &[DefaultId]| Solved::Ok(playwright.try_out(&route, first, defaults, kind)?.filter(&shows));
         if attempt(&defaults)?.is_none() {
             continue;
         }

@@ -4,9 +4,10 @@
 //! copied input or a counter at its last value, shows only in a situation that no path may visit.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 
 use defeater_behaviours::expr::{Expr, Place};
-use defeater_behaviours::{Machine, Verb};
+use defeater_behaviours::{Action, Machine, Verb};
 use defeater_capture::{BeliefKind, DecisionId};
 use rustc_hash::FxHashMap;
 
@@ -45,7 +46,7 @@ impl Survey {
             for made in atlas.moves(at)?.iter().filter(|made| !made.conflict && !made.fails) {
                 if survey.arrivals.len() >= limit {
                     survey.is_partial |= !survey.arrivals.contains_key(&made.to);
-                } else if let std::collections::hash_map::Entry::Vacant(arrival) = survey.arrivals.entry(made.to) {
+                } else if let Entry::Vacant(arrival) = survey.arrivals.entry(made.to) {
                     arrival.insert(Some(*made));
                     frontier.push_back(made.to);
                 }
@@ -72,8 +73,7 @@ pub fn reads_vars(machine: &Machine, decision: DecisionId) -> bool {
 
 fn can_fail(machine: &Machine) -> bool {
     machine.default_ids().any(|default| {
-        let is_risky =
-            |action: &defeater_behaviours::Action| action.verb == Verb::Fail || machine.risks(action).next().is_some();
+        let is_risky = |action: &Action| action.verb == Verb::Fail || machine.risks(action).next().is_some();
         machine[default].guards().any(Expr::can_fail) || machine[default].actions.iter().any(is_risky)
     })
 }

@@ -17,6 +17,8 @@ use super::foresight::is_lasting;
 const MOST_COMBINATIONS: u64 = 512;
 /// A lie is sought for no more rivals of one rule than this.
 const MOST_RIVALS: usize = 16;
+
+/// A decision that opens a cycle, with all about it that is the same in every situation.
 pub struct Opener<'a> {
     pub machine: &'a Machine,
     pub base: &'a RuleBase,
@@ -30,7 +32,7 @@ pub struct Opener<'a> {
 }
 
 impl<'a> Opener<'a> {
-    pub fn new(machine: &'a Machine, base: &'a RuleBase, decision: DecisionId, flows: &Flows, role: usize) -> Self {
+    pub fn new(machine: &'a Machine, base: &'a RuleBase, decision: DecisionId, flows: &Flows, outline: usize) -> Self {
         let kind = if let Trigger::Message(kind) = machine.outline[decision].trigger { Some(kind) } else { None };
         let fields = kind
             .into_iter()
@@ -50,7 +52,7 @@ impl<'a> Opener<'a> {
             own.filter(|it| it.reads().any(|place| tellable.contains(&place))).cloned().collect();
         let mut places = Vec::new();
         for place in tellable {
-            let usage = flows.by_cycle(role, decision, place);
+            let usage = flows.by_cycle(outline, decision, place);
             conditions.extend(usage.conditions_on(&Expr::Read(place)));
             places.push((place, usage.is_opaque));
         }
@@ -64,7 +66,7 @@ impl<'a> Opener<'a> {
     }
 
     fn fixed(&self, context: &[Value], place: Place) -> Value {
-        self.context.binary_search(&place).ok().and_then(|at| context.get(at)).cloned().unwrap_or_default()
+        super::look_up(&self.context, context, place)
     }
 
     /// The classes of the places that are `free`. One whose values all matter is tried whole if it has at most `grain`.

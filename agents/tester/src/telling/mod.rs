@@ -51,11 +51,12 @@ pub struct Teller<'a> {
 }
 
 impl<'a> Teller<'a> {
-    pub fn new(system: &'a System<Machine>, role: usize, oracle: &'a mut Oracle, grain: u64) -> Self {
-        let (machine, flows) = (&system.behaviours[role], std::cell::LazyCell::new(|| Flows::new(system, [])));
+    pub fn new(system: &'a System<Machine>, outline: usize, oracle: &'a mut Oracle, grain: u64) -> Self {
+        let (machine, flows) = (&system.behaviours[outline], std::cell::LazyCell::new(|| Flows::new(system, [])));
         let opener = |decision: DecisionId| {
             let opens = matches!(machine.outline[decision].trigger, Trigger::Entry | Trigger::Message(_));
-            Some((decision, Opener::new(machine, machine.base_of(decision).filter(|_| opens)?, decision, &flows, role)))
+            let base = machine.base_of(decision).filter(|_| opens)?;
+            Some((decision, Opener::new(machine, base, decision, &flows, outline)))
         };
         let mut foresight = Foresight::new(machine);
         let layouts =
@@ -212,6 +213,11 @@ impl<'a> Teller<'a> {
             Message::new(kind, self.peers.usual_sender(kind), AgentId(self.machine.outline.members.first), fields);
         Stimulus { message: Some(message), ..Stimulus::silent(decision) }
     }
+}
+
+/// The value of `place` in a context, whose `values` are those of the sorted `places`. Any other is unknown.
+fn look_up(places: &[Place], values: &[Value], place: Place) -> Value {
+    places.binary_search(&place).ok().and_then(|at| values.get(at)).cloned().unwrap_or_default()
 }
 
 /// Has a stimulus give a place this value. An unknown is not told.

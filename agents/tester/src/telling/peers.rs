@@ -7,6 +7,7 @@ use defeater_behaviours::Machine;
 use defeater_behaviours::expr::{Collection, Expr, Operator, Place};
 use defeater_capture::{AgentId, AgentSet, KindId, Members, Value};
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 
 /// Where positions in a family matter, this many members are tried, and the last.
 const MOST_BY_POSITION: usize = 64;
@@ -125,7 +126,7 @@ impl<'a> Peers<'a> {
 
     /// The first member of each group that `context` and the code remember in each way.
     fn representatives(&self, groups: &[Members], context: &[Value]) -> (Vec<AgentId>, bool) {
-        let (mut found, mut exact) = (IndexMap::<_, _, rustc_hash::FxBuildHasher>::default(), true);
+        let (mut found, mut exact) = (IndexMap::<_, _, FxBuildHasher>::default(), true);
         let remembering: Vec<&Value> = context
             .iter()
             .chain(&self.named)

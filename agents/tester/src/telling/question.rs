@@ -77,7 +77,7 @@ impl Asker<'_> {
     }
 
     fn fixed(&self, place: Place) -> Value {
-        self.layout.context.binary_search(&place).ok().and_then(|at| self.context.get(at)).cloned().unwrap_or_default()
+        super::look_up(&self.layout.context, self.context, place)
     }
 
     /// An axis for `place`, and whether its values stand for all.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use defeater_behaviours::{Pattern, Program};
 use defeater_capture::{AgentId, Cause, Ending};
 use defeater_runtime::Dice;
-use defeater_search::{Bounds, Liar, Rehearsal, Stage, Survey, Trial, cover};
+use defeater_search::{Bounds, Liar, Rehearsal, Survey, Trial, cover};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
@@ -20,8 +20,8 @@ use rustc_hash::FxHashSet;
 use crate::errand::Errand;
 use crate::workers::Workers;
 use crate::{DisruptionKind, Finding, Limits};
-use observing::Symptom;
-pub use observing::{Observed, kind_of, names};
+use observing::{Observed, Symptom};
+pub use observing::{Observer, kind_of};
 
 /// A larger system is tested only agent by agent.
 pub const MOST_AGENTS: usize = 10_000;
@@ -66,7 +66,7 @@ pub struct Together {
     pub decided: FixedBitSet,
     pub(crate) covered: Vec<FixedBitSet>,
     pub(crate) injected_failures: usize,
-    stage: Stage,
+    observer: Observer,
 }
 
 struct Director<'a, 'w> {
@@ -84,10 +84,11 @@ struct Director<'a, 'w> {
     /// The runs that showed something new.
     corpus: Vec<usize>,
     /// The runs with each symptom, by the kind of their last disruption.
-    symptoms: IndexMap<(Symptom, Option<DisruptionKind>), Cases>,
+    symptoms: IndexMap<(Symptom, Option<DisruptionKind>), Tally>,
 }
 
-struct Cases {
+/// The runs that have one symptom.
+struct Tally {
     count: usize,
     /// The disruptions and the steps of the smallest, and which it is.
     smallest: (usize, u64, usize),
@@ -111,26 +112,24 @@ impl Together {
             decided: FixedBitSet::with_capacity(program.properties.len()),
             covered,
             injected_failures: 0,
-            stage: Stage::new(program),
+            observer: Observer::new(program),
         };
         let agents = program.schema().agents();
         if limits.runs == 0 || agents > MOST_AGENTS || (agents == 1 && program.properties.is_empty()) {
             return (together, Vec::new());
         }
-        let (dice, steps_left, (features, corpus, symptoms)) =
-            (Dice::new(limits.seed), STEPS_PER_RUN.saturating_mul(limits.runs as u64), Default::default());
         let mut director = Director {
             program,
             together,
             workers,
-            dice,
+            dice: Dice::new(limits.seed),
             runs_left: limits.runs,
-            steps_left,
+            steps_left: STEPS_PER_RUN.saturating_mul(limits.runs as u64),
             usual_steps: 1,
             settles: true,
-            features,
-            corpus,
-            symptoms,
+            features: FxHashSet::default(),
+            corpus: Vec::new(),
+            symptoms: IndexMap::new(),
         };
         director.nominal(limits, reachable);
         let liar = Liar::new(program);
@@ -141,8 +140,8 @@ impl Together {
     }
 
     /// Makes one of its runs again.
-    pub fn replay(&self, run: &JointRun) -> Rehearsal {
-        self.stage.run(&run.trial)
+    pub(crate) fn replay(&self, run: &JointRun) -> Rehearsal {
+        self.observer.stage.run(&run.trial)
     }
 }
 
@@ -170,7 +169,7 @@ impl Director<'_, '_> {
         for plot in plots {
             let horizon = horizon + plot.moves.len() as u64;
             let trial = Trial { opening: Some(Arc::new(plot)), seed: limits.seed, horizon, disruptions: Vec::new() };
-            let seen = Observed::of(self.program, &trial, &self.together.stage.run(&trial));
+            let seen = self.together.observer.observe(&trial);
             if seen.features.iter().any(|feature| !self.features.contains(feature)) {
                 self.take(trial, &seen);
             }
@@ -219,20 +218,19 @@ impl Director<'_, '_> {
 
     fn surveyed(&self, run: usize) -> (Trial, Survey) {
         let trial = self.together.runs[run].trial.clone();
-        let survey = Survey::of(&self.program.system, &self.together.stage.run(&trial).events);
+        let survey = Survey::of(&self.program.system, &self.together.observer.stage.run(&trial).events);
         (trial, survey)
     }
 
     /// Makes as many of `trials` as the budget allows, and gives what was seen in each.
     fn make(&mut self, mut trials: Vec<Trial>) -> Vec<Observed> {
         trials.truncate(if self.together.runs.is_empty() { 1 } else { self.room() });
-        let (trials, stage, names) = (Arc::new(trials), self.together.stage.clone(), names(self.program));
+        let (trials, observer) = (Arc::new(trials), self.together.observer.clone());
         let batch = (4096 / self.usual_steps as usize).clamp(1, 64);
         let [here, there] = [trials.clone(), trials.clone()];
-        let job = self.workers.job(
-            move |batch| Observed::all(&stage, &names, &here[batch]),
-            move |batch| Errand::Together(there[batch].into()),
-        );
+        let job = self
+            .workers
+            .job(move |batch| observer.observe_all(&here[batch]), move |batch| Errand::Together(there[batch].into()));
         let results = self.workers.work_through(trials.len(), batch, job);
         let made = trials.iter().zip(results).filter_map(|(trial, seen)| Some((trial, seen?)));
         made.map(|(trial, seen)| {
@@ -249,13 +247,13 @@ impl Director<'_, '_> {
         self.settles &= !trial.disruptions.is_empty() || seen.ending == Ending::Quiet;
         self.features.extend(&seen.features);
         self.corpus.extend((self.features.len() > known).then_some(run));
-        seen.fired.iter().for_each(|&(role, default)| self.together.covered[role].insert(default.index()));
+        seen.fired.iter().for_each(|&(outline, default)| self.together.covered[outline].insert(default.index()));
         self.together.decided.extend(seen.decided.iter().copied());
         self.together.injected_failures += usize::from(seen.only_the_crashed_suffer);
         let (kind, this) = (trial.disruptions.last().map(kind_of), (trial.disruptions.len(), seen.steps, run));
         for symptom in seen.symptoms(self.settles) {
-            let cases = self.symptoms.entry((symptom.clone(), kind)).or_insert(Cases { count: 0, smallest: this });
-            *cases = Cases { count: cases.count + 1, smallest: cases.smallest.min(this) };
+            let tally = self.symptoms.entry((symptom.clone(), kind)).or_insert(Tally { count: 0, smallest: this });
+            *tally = Tally { count: tally.count + 1, smallest: tally.smallest.min(this) };
         }
         self.together.runs.push(JointRun { trial, cause: seen.cause, agent: seen.agent });
         run
@@ -264,10 +262,10 @@ impl Director<'_, '_> {
     /// Shrinks the smallest run of each symptom. What is left of its disruptions says what is behind it.
     fn findings(&mut self, first_id: usize) -> Vec<Finding> {
         let mut raw: Vec<_> = std::mem::take(&mut self.symptoms).into_iter().collect();
-        raw.sort_by_key(|(_, cases)| cases.smallest);
+        raw.sort_by_key(|(_, tally)| tally.smallest);
         let mut findings = IndexMap::<(Symptom, Option<DisruptionKind>), Finding>::new();
-        for ((symptom, _), Cases { count: runs, smallest: (.., mut run) }) in raw {
-            let see = |trial: &Trial| Observed::of(self.program, trial, &self.together.stage.run(trial));
+        for ((symptom, _), Tally { count: runs, smallest: (.., mut run) }) in raw {
+            let see = |trial: &Trial| self.together.observer.observe(trial);
             let shows = |trial: &Trial| see(trial).symptoms(self.settles).any(|shown| *shown == symptom);
             if let Some(nominal) = findings.get_mut(&(symptom.clone(), None)) {
                 nominal.runs += runs;

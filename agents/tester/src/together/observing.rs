@@ -3,9 +3,9 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use defeater_behaviours::{Machine, Program};
-use defeater_capture::{AgentId, Cause, DefaultId, Ending, EventKind, Observation, StateId, Text};
-use defeater_runtime::{Act, Fate, System};
+use defeater_behaviours::Program;
+use defeater_capture::{AgentId, Cause, DefaultId, Ending, EventKind, Observation, Schema, StateId, Text};
+use defeater_runtime::{Act, Fate};
 use defeater_search::{Deed, Disruption, Rehearsal, Stage, Trial};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -61,28 +61,32 @@ pub struct Observed {
     symptoms: Vec<(Symptom, (AgentId, StateId), bool)>,
 }
 
-/// The names of a program's properties, in order.
-pub fn names(program: &Program) -> Arc<[String]> {
-    program.properties.iter().map(|property| property.name.clone()).collect()
+/// Makes runs of all the agents.
+#[derive(Clone)]
+pub struct Observer {
+    pub stage: Stage,
+    /// The names of the program's properties, in order.
+    properties: Arc<[String]>,
+}
+
+impl Observer {
+    pub fn new(program: &Program) -> Self {
+        let properties = program.properties.iter().map(|property| property.name.clone()).collect();
+        Self { stage: Stage::new(program), properties }
+    }
+
+    pub fn observe_all(&self, trials: &[Trial]) -> Vec<Observed> {
+        trials.iter().map(|trial| self.observe(trial)).collect()
+    }
+
+    pub fn observe(&self, trial: &Trial) -> Observed {
+        Observed::new(&self.stage.system.schema, &self.properties, trial, &self.stage.run(trial))
+    }
 }
 
 impl Observed {
-    pub fn of(program: &Program, trial: &Trial, run: &Rehearsal) -> Self {
-        Self::new(&program.system, &names(program), trial, run)
-    }
-
-    pub fn all(stage: &Stage, properties: &[String], trials: &[Trial]) -> Vec<Self> {
-        trials.iter().map(|trial| Self::new(&stage.system, properties, trial, &stage.run(trial))).collect()
-    }
-
-    fn new(
-        system: &System<Machine>,
-        properties: &[String],
-        trial: &Trial,
-        Rehearsal { outcome, events }: &Rehearsal,
-    ) -> Self {
-        let (schema, mut features, mut fired) =
-            (&system.schema, FxHashSet::default(), IndexSet::<_, FxBuildHasher>::default());
+    fn new(schema: &Schema, properties: &[String], trial: &Trial, Rehearsal { outcome, events }: &Rehearsal) -> Self {
+        let (mut features, mut fired) = (FxHashSet::default(), IndexSet::<_, FxBuildHasher>::default());
         let (mut earlier, mut steps, mut last_news, mut last_mover) =
             (vec![DefaultId::START; schema.agents()], 0, 0, AgentId(0));
         for event in events {

@@ -15,25 +15,21 @@ const MOST_DISRUPTIONS: usize = 4;
 
 /// Where a run can be disrupted.
 #[derive(Clone, Copy)]
-enum Place<'a> {
+enum Site<'a> {
     Message(&'a Sending),
     /// Just after the turn at this position, whose agent can crash.
     Step(usize),
 }
 
-fn places<'a>(program: &Program, survey: &'a Survey) -> impl Iterator<Item = Place<'a>> + use<'a> {
+fn sites<'a>(program: &Program, survey: &'a Survey) -> impl Iterator<Item = Site<'a>> + use<'a> {
     let has_peers = program.schema().agents() > 1;
-    survey
-        .sendings
-        .iter()
-        .map(Place::Message)
-        .chain((0..survey.turns.len()).filter(move |_| has_peers).map(Place::Step))
+    survey.sendings.iter().map(Site::Message).chain((0..survey.turns.len()).filter(move |_| has_peers).map(Site::Step))
 }
 
-fn disruptions(liar: &Liar, survey: &Survey, place: Place, by: Meddler) -> Vec<Disruption> {
-    let sending = match place {
-        Place::Message(sending) => sending,
-        Place::Step(at) => {
+fn disruptions(liar: &Liar, survey: &Survey, site: Site, by: Meddler) -> Vec<Disruption> {
+    let sending = match site {
+        Site::Message(sending) => sending,
+        Site::Step(at) => {
             return vec![Disruption { step: at as u64 + 1, deed: Deed::Act(Act::Crash(survey.turns[at].0.agent)) }];
         }
     };
@@ -59,21 +55,21 @@ pub fn singles(program: &Program, liar: &Liar, nominal: &[(Trial, Survey)], room
                 survey.turns[at].1,
             )
         };
-        for place in places(program, survey) {
-            let sort = match place {
-                Place::Message(Sending { message, taken, .. }) => {
+        for site in sites(program, survey) {
+            let sort = match site {
+                Site::Message(Sending { message, taken, .. }) => {
                     (Some((schema.outline_of(message.from), message.kind)), taken.map(sort_of_turn))
                 }
-                Place::Step(at) => (None, Some(sort_of_turn(at))),
+                Site::Step(at) => (None, Some(sort_of_turn(at))),
             };
             let count = counts.entry(sort).or_default();
-            ranked.push((*count, base, place));
+            ranked.push((*count, base, site));
             *count += 1;
         }
     }
     ranked.sort_by_key(|(earlier, ..)| *earlier);
-    let mut all = ranked.into_iter().flat_map(|(_, (trial, survey), place)| {
-        disruptions(liar, survey, place, Meddler::Tester).into_iter().map(|disruption| trial.and(disruption))
+    let mut all = ranked.into_iter().flat_map(|(_, (trial, survey), site)| {
+        disruptions(liar, survey, site, Meddler::Tester).into_iter().map(|disruption| trial.and(disruption))
     });
     (all.by_ref().take(room).collect(), all.next().is_none())
 }
@@ -92,21 +88,18 @@ pub fn with_faults(program: &Program, liar: &Liar, (trial, survey): &(Trial, Sur
     {
         trial.disruptions.push(befall(sending, Fate::Drop));
     }
-    let operations = |sending| {
-        network
-            .links
-            .iter()
-            .filter(move |link| link.carries(&(sending as &Sending).message))
-            .flat_map(move |link| link.can.iter().map(move |&can| (sending, can)))
-    };
-    let possible: Vec<(&Sending, Operation)> = survey.sendings.iter().flat_map(operations).collect();
-    for _ in 0..(1 + dice.up_to(u64::from(network.faults).min(possible.len() as u64).saturating_sub(1)))
-        .min(network.faults.into())
-    {
+    let mut possible = Vec::new();
+    for sending in &survey.sendings {
+        let links = network.links.iter().filter(|link| link.carries(&sending.message));
+        possible.extend(links.flat_map(|link| link.can.iter()).map(|&operation| (sending, operation)));
+    }
+    let allowed = u64::from(network.faults);
+    let faults = 1 + dice.up_to(allowed.min(possible.len() as u64).saturating_sub(1));
+    for _ in 0..faults.min(allowed) {
         let Some(&(sending, operation)) = dice.pick(&possible) else { break };
         let later = |act, dice: &mut Dice| Disruption { step: sending.step + dice.up_to(8), deed: Deed::Act(act) };
         let wanted = if operation == Operation::Forge { Operation::Tamper } else { operation };
-        let mut fitting = disruptions(liar, survey, Place::Message(sending), Meddler::Network);
+        let mut fitting = disruptions(liar, survey, Site::Message(sending), Meddler::Network);
         fitting.retain(|done| matches!(&done.deed, Deed::Befall(.., fate) if fate.operation() == wanted));
         let fault = match (operation, dice.pick(&fitting).cloned()) {
             (Operation::Replay, _) => Some(later(Act::Replay(Meddler::Network, sending.passage), dice)),
@@ -131,20 +124,20 @@ pub fn child(program: &Program, liar: &Liar, (parent, survey): &(Trial, Survey),
         opening: parent.opening.clone().filter(|_| dice.up_to(1) == 0),
         ..parent.clone()
     };
-    let step = |place: &Place| match place {
-        Place::Message(sending) => sending.step,
-        Place::Step(at) => *at as u64 + 1,
+    let step = |site: &Site| match site {
+        Site::Message(sending) => sending.step,
+        Site::Step(at) => *at as u64 + 1,
     };
-    let mut places: Vec<_> =
-        places(program, survey).filter(|place| matches!(place, Place::Message(_)) || dice.up_to(3) == 0).collect();
+    let mut sites: Vec<_> =
+        sites(program, survey).filter(|site| matches!(site, Site::Message(_)) || dice.up_to(3) == 0).collect();
     if let Some(last) = parent.disruptions.last().filter(|_| dice.up_to(2) > 0) {
-        places.retain(|place| step(place) >= last.step);
-        places.sort_by_key(step);
-        places.truncate(2 + dice.up_to(6) as usize);
+        sites.retain(|site| step(site) >= last.step);
+        sites.sort_by_key(step);
+        sites.truncate(2 + dice.up_to(6) as usize);
     }
-    let Some(&place) = dice.pick(&places).filter(|_| dice.up_to(4) > 0) else { return reordered };
+    let Some(&site) = dice.pick(&sites).filter(|_| dice.up_to(4) > 0) else { return reordered };
     let child =
-        parent.and(dice.pick(&disruptions(liar, survey, place, Meddler::Tester)).expect("every place has one").clone());
+        parent.and(dice.pick(&disruptions(liar, survey, site, Meddler::Tester)).expect("every site has one").clone());
     if child.disruptions.len() > MOST_DISRUPTIONS {
         child.without(dice.up_to(child.disruptions.len() as u64 - 1) as usize)
     } else {
