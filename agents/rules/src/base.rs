@@ -19,7 +19,7 @@ pub struct Base<'a> {
     /// The agent.
     pub machine: &'a Machine,
     /// Its rules, and their indexes.
-    pub inner: &'a RuleBase,
+    pub(crate) compiled: &'a RuleBase,
     /// Where cases are run.
     pub bench: Bench<'a>,
     /// Every different condition, in the order first met.
@@ -44,15 +44,16 @@ impl<'a> Base<'a> {
     }
 
     fn new(machine: &'a Machine, position: usize) -> Self {
-        let (inner, bench) = (&machine.bases[position], Bench::new(machine, position));
+        let (compiled, bench) = (&machine.bases[position], Bench::new(machine, position));
         let mut base = Self {
-            domains: domains(machine, &bench),
             machine,
-            inner,
+            compiled,
             bench,
             conditions: IndexMap::default(),
+            domains: FxHashMap::default(),
             effort: EFFORT.into(),
         };
+        base.domains = domains(&base);
         for rank in base.ranks() {
             for (condition, text) in base.conditions_of(rank) {
                 let rules =
@@ -68,18 +69,18 @@ impl<'a> Base<'a> {
         let outline = &self.machine.outline;
         match self.machine.bases.len() {
             1 => outline.name.to_string(),
-            _ => format!("{}.{}", outline.name, outline[self.inner.state].name),
+            _ => format!("{}.{}", outline.name, outline[self.compiled.state].name),
         }
     }
 
     /// Every rule, the highest priority first.
     pub fn ranks(&self) -> std::ops::Range<Rank> {
-        0..self.inner.rules.len() as Rank
+        0..self.compiled.rules.len() as Rank
     }
 
     /// One rule.
     pub fn rule(&self, rank: Rank) -> &'a Rule {
-        &self.inner.rules[rank as usize]
+        &self.compiled.rules[rank as usize]
     }
 
     /// Its name, its priority and its text.
@@ -88,7 +89,7 @@ impl<'a> Base<'a> {
     }
 
     /// Its guards and actions.
-    pub fn code(&self, rank: Rank) -> &'a DefaultCode {
+    pub(crate) fn code(&self, rank: Rank) -> &'a DefaultCode {
         &self.machine[self.rule(rank).default]
     }
 
@@ -118,12 +119,17 @@ impl<'a> Base<'a> {
         })
     }
 
+    /// Whether a rule changes anything that `expr` reads.
+    pub(crate) fn affects(&self, rank: Rank, expr: &Expr) -> bool {
+        self.writes(rank).any(|(var, _)| expr.beliefs().any(|read| read == var))
+    }
+
     pub(crate) fn raises(&self, rank: Rank) -> impl Iterator<Item = KindId> {
         self.code(rank).actions.iter().filter_map(|it| if let Verb::Raise(kind) = it.verb { Some(kind) } else { None })
     }
 
     pub(crate) fn composite(&self, kind: KindId) -> Option<&'a Composite> {
-        self.inner.composites.iter().find(|composite| composite.kind == kind)
+        self.compiled.composites.iter().find(|composite| composite.kind == kind)
     }
 
     /// What is so whenever a rule is weighed: the truth of the inputs, and the condition of its complex event.
@@ -132,6 +138,30 @@ impl<'a> Base<'a> {
         let read: Vec<_> = self.code(rank).expressions().flat_map(Expr::beliefs).collect();
         let truth = self.machine.truth.as_ref().filter(|truth| truth.inputs.iter().any(|input| read.contains(input)));
         of_event.into_iter().chain(truth.map(|truth| &truth.condition)).flat_map(Expr::conjuncts)
+    }
+
+    /// All that is so when a rule is enabled: its guards, and its givens.
+    pub(crate) fn premises(&self, rank: Rank) -> impl Iterator<Item = &'a Expr> + use<'a> {
+        self.code(rank).guards().chain(self.givens(rank))
+    }
+
+    /// How many states the tables may start in. An agent that lists none has one.
+    pub(crate) fn starts(&self) -> u32 {
+        self.machine.starts.len().max(1) as u32
+    }
+
+    /// What a belief holds in each start.
+    pub(crate) fn first_values(&self, belief: BeliefId) -> impl Iterator<Item = Value> {
+        (0..self.starts()).map(move |start| self.bench.first_value(start, belief))
+    }
+
+    pub(crate) fn is_told(&self, belief: BeliefId) -> bool {
+        self.machine.outline[belief].kind.is_told()
+    }
+
+    /// Whether a place holds what the agent has set itself, rather than what it is told or sent.
+    pub(crate) fn is_var(&self, place: Place) -> bool {
+        matches!(place, Place::Belief(belief) if !self.is_told(belief))
     }
 
     /// Every value that a var can have, if it is only ever given constants.
@@ -146,8 +176,7 @@ impl<'a> Base<'a> {
     /// The values of a place. Those of a table are the ones that it may start with, and none at all.
     pub(crate) fn axis(&self, place: Place) -> Axis {
         let (Place::Belief(table), true) = (place, self.is_table(place)) else { return self.machine.axis(place) };
-        let starts = (0..self.machine.starts.len().max(1) as u32).map(|start| self.bench.first_value(start, table));
-        let tables: IndexSet<_> = starts.chain([self.machine.type_of(place).empty()]).collect();
+        let tables: IndexSet<_> = self.first_values(table).chain([self.machine.type_of(place).empty()]).collect();
         let mut axis = Axis::listed(place, tables.into_iter().collect());
         axis.is_whole = false;
         axis
@@ -179,11 +208,11 @@ impl<'a> Base<'a> {
     }
 }
 
-fn domains(machine: &Machine, bench: &Bench) -> FxHashMap<BeliefId, Option<IndexSet<Value>>> {
-    let mut domains = FxHashMap::default();
-    for var in (0..bench.beliefs()).map(BeliefId::from).filter(|&it| machine.outline[it].kind == BeliefKind::Var) {
-        let firsts = (0..machine.starts.len().max(1) as u32).map(|start| bench.first_value(start, var));
-        domains.insert(var, Some(firsts.collect::<IndexSet<_>>()).filter(|firsts| firsts.iter().all(Value::is_known)));
+fn domains(base: &Base) -> FxHashMap<BeliefId, Option<IndexSet<Value>>> {
+    let (machine, mut domains) = (base.machine, FxHashMap::default());
+    for var in (0..base.bench.beliefs()).map(BeliefId::from).filter(|&it| machine.outline[it].kind == BeliefKind::Var) {
+        let firsts = base.first_values(var).collect::<IndexSet<_>>();
+        domains.insert(var, Some(firsts).filter(|firsts| firsts.iter().all(Value::is_known)));
     }
     for action in machine.actions() {
         if let Verb::Assign(var) | Verb::Put(var) = action.verb

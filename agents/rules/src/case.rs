@@ -61,9 +61,7 @@ impl Case {
                 .filter(|_| !problems.is_empty())
                 .flat_map(|(fired, _)| &base.machine[*fired].actions);
             let mut read = operands.flat_map(|action| &action.operands).flat_map(Expr::beliefs);
-            let is_left_out = |&it: &BeliefId| {
-                base.machine.outline[it].kind.is_told() && setup.values.iter().all(|(given, _)| *given != it)
-            };
+            let is_left_out = |&it: &BeliefId| base.is_told(it) && setup.values.iter().all(|(given, _)| *given != it);
             let Some(input) = read.find(is_left_out).map(Place::Belief) else { break (inference, problems) };
             let axis = base.axis(input);
             setup.give(input, &axis.nth(axis.last() / 2));
@@ -104,7 +102,7 @@ fn problems(
             && expected.when.as_ref().is_none_or(|when| when.truth(&before) == Truth::True)
             && matches!(expected.then.truth(&after), Truth::False | Truth::Faulty)
     });
-    let position = inference.path.iter().position(|(fired, _)| *fired == base.rule(rule).default);
+    let position = inference.path.iter().position(|(fired, _)| *fired == own);
     // A rule that sets the illegal var has made the case legal, which is how rules chain.
     let was_mended = |at: usize, seeded: &[Place]| {
         inference.path[..at].iter().flat_map(|(_, set)| set).any(|(var, _)| seeded.contains(&Place::Belief(*var)))
@@ -116,7 +114,7 @@ fn problems(
     };
     // The rule that last set what is wrong, or else one that might have set it.
     let culprit = |then: &Expr| {
-        let sets_it = |&rank: &Rank| base.writes(rank).any(|(var, _)| then.beliefs().any(|read| read == var));
+        let sets_it = |&rank: &Rank| base.affects(rank, then);
         let setter =
             inference.path.iter().rfind(|(_, set)| set.iter().any(|(var, _)| then.beliefs().any(|read| read == *var)));
         let idle = || std::iter::once(rule).chain(base.ranks()).find(sets_it).map(|rank| base.rule(rank).default);

@@ -1,9 +1,9 @@
 //! The legal and illegal values of a rule's conditions, with their boundaries.
 
-use defeater_behaviours::Rank;
 use defeater_behaviours::classes::{Axis, partition, stretches};
 use defeater_behaviours::expr::{Expr, Operator, Place, Truth};
 use defeater_behaviours::grouping::{Choice, Reader, overlay, ties};
+use defeater_behaviours::{Rank, read_message};
 use defeater_capture::{Range, Type, Value};
 use indexmap::IndexSet;
 
@@ -41,7 +41,7 @@ pub struct Classes {
 
 impl Classes {
     /// The classes of the rule of this rank.
-    pub fn new(base: &Base, rank: Rank) -> Self {
+    pub(crate) fn new(base: &Base, rank: Rank) -> Self {
         let own: Vec<&Expr> = base.conditions_of(rank).map(|(condition, _)| condition).collect();
         Self::of(base, &own, base.givens(rank), base.code(rank).actions.iter().flat_map(|action| &action.operands))
     }
@@ -54,9 +54,8 @@ impl Classes {
         computed: impl Iterator<Item = &'e Expr>,
     ) -> Self {
         let mut all: Vec<&Expr> = own.iter().copied().chain(givens).collect();
-        let is_told = |place: &Place| !matches!(*place, Place::Belief(it) if !base.machine.outline[it].kind.is_told());
-        let read =
-            all.iter().flat_map(|condition| condition.reads()).chain(computed.flat_map(Expr::reads).filter(is_told));
+        let told = computed.flat_map(Expr::reads).filter(|&place| !base.is_var(place));
+        let read = all.iter().flat_map(|condition| condition.reads()).chain(told);
         let places: IndexSet<Place> = read.filter(|&place| place != Place::Me).collect();
         // The tables all come from one start, so whatever reads any of them is in one group.
         let tables = places.iter().filter(|&&place| base.is_table(place)).map(|&table| Expr::Read(table));
@@ -83,8 +82,7 @@ impl Classes {
 impl Group {
     fn fill(&mut self, base: &Base, conditions: &[&Expr], givens: &[&Expr]) {
         let (tables, plain): (Vec<Place>, Vec<Place>) = self.places.iter().partition(|&&place| base.is_table(place));
-        let starts =
-            (0..base.machine.starts.len().max(1) as u32).map(|start| Unit { start: Some(start), values: Vec::new() });
+        let starts = (0..base.starts()).map(|start| Unit { start: Some(start), values: Vec::new() });
         let emptied =
             |&table: &Place| Unit { start: Some(0), values: vec![(table, base.machine.type_of(table).empty())] };
         let grounds: Vec<Unit> = match tables[..] {
@@ -96,7 +94,7 @@ impl Group {
         for Unit { start, values: ground } in grounds {
             let first = |place| match place {
                 Place::Belief(table) if tables.contains(&place) => base.bench.first_value(start.unwrap_or(0), table),
-                other => defeater_behaviours::read_message(other, base.bench.me(), None),
+                other => read_message(other, base.bench.me(), None),
             };
             let fixed = |place| overlay(&ground, &first, place);
             if !seen.insert(tables.iter().map(|&table| fixed(table)).collect::<Vec<_>>()) {

@@ -1,7 +1,7 @@
 //! Contexts: groups of rules, as declared or else as their goals and data suggest.
 
 use defeater_behaviours::Rank;
-use defeater_capture::BeliefId;
+use defeater_capture::{BeliefId, Text};
 use indexmap::IndexMap;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
@@ -44,7 +44,7 @@ pub fn contexts(base: &Base) -> Vec<Context> {
     for &rank in &written {
         members.entry(base.rule(rank).context.as_ref().ok_or_else(|| groups.find_mut(rank))).or_default().push(rank);
     }
-    let context = |(declared, rules): (Result<&defeater_capture::Text, _>, Vec<Rank>)| Context {
+    let context = |(declared, rules): (Result<&Text, _>, Vec<Rank>)| Context {
         name: declared.map_or_else(|_| name_for(base, &rules), ToString::to_string),
         is_proposed: declared.is_err(),
         rules,

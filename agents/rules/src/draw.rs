@@ -5,7 +5,7 @@ use defeater_capture::KindId;
 use defeater_runtime::Dice;
 use serde::{Deserialize, Serialize};
 
-use crate::{Base, Classes, Unit};
+use crate::{Base, Classes, Group, Unit};
 
 /// Which case of a rule one is, given a seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl<'a> Deck<'a> {
 
     /// How many cases there are that are legal, or that are seeded in one group. It stops at the largest number.
     pub fn size(&self, seeded: Option<usize>) -> u64 {
-        let units = |(at, group): (usize, &crate::Group)| {
+        let units = |(at, group): (usize, &Group)| {
             if seeded == Some(at) { group.illegal.len() } else { group.legal.len() }
         };
         self.classes.groups.iter().enumerate().map(units).fold(1, |size, units| size.saturating_mul(units as u64))
@@ -64,7 +64,7 @@ impl<'a> Deck<'a> {
     pub fn setup(&self, base: &Base, event: Option<KindId>, number: Number) -> Setup {
         let mut setup = base.setup(event, &[]);
         // Tables that no condition reads may still be computed with, so each start has its turn.
-        setup.start = (number.earlier % base.machine.starts.len().max(1) as u64) as u32;
+        setup.start = (number.earlier % u64::from(base.starts())) as u32;
         for unit in self.units(number) {
             setup.start = unit.start.unwrap_or(setup.start);
             unit.values.iter().for_each(|(place, value)| setup.give(*place, value));

@@ -39,7 +39,7 @@ impl Graphs {
         let links_of = |rank: Rank| {
             let (writes, mut links): (FxHashMap<_, _>, IndexSet<_>) = (base.writes(rank).collect(), IndexSet::new());
             for raised in base.raises(rank) {
-                let triggered = wholes(base, raised).into_iter().flat_map(|kind| base.inner.triggered_by(kind));
+                let triggered = wholes(base, raised).into_iter().flat_map(|kind| base.compiled.triggered_by(kind));
                 links.extend(triggered.zip(&mut allowance).map(|(&other, _)| (other, Link::Triggers(raised))));
             }
             let read = |place| match place {
@@ -48,7 +48,7 @@ impl Graphs {
             };
             for (var, _) in base.writes(rank) {
                 let watchers = base
-                    .inner
+                    .compiled
                     .enabled_by(var, writes[&var].as_ref())
                     .chain(readers.get(&var).into_iter().flatten().copied());
                 let may_pass = |&other: &Rank| {
@@ -69,7 +69,7 @@ impl Graphs {
     }
 
     /// The rules whose events a rule raises, whole or in part.
-    pub fn triggered_by(&self, rank: Rank) -> impl Iterator<Item = Rank> {
+    pub(crate) fn triggered_by(&self, rank: Rank) -> impl Iterator<Item = Rank> {
         self.links[rank as usize].iter().filter(|(_, link)| matches!(link, Link::Triggers(_))).map(|(other, _)| *other)
     }
 }
@@ -79,7 +79,7 @@ fn wholes(base: &Base, event: KindId) -> IndexSet<KindId> {
     let mut wholes = IndexSet::from([event]);
     for at in 0.. {
         let Some(&part) = wholes.get_index(at) else { break };
-        wholes.extend(base.inner.fed_by(part).iter().map(|&whole| base.inner.composites[whole].kind));
+        wholes.extend(base.compiled.fed_by(part).iter().map(|&whole| base.compiled.composites[whole].kind));
     }
     wholes
 }

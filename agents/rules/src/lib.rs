@@ -26,6 +26,7 @@ mod case;
 mod classes;
 mod contexts;
 mod draw;
+mod fingerprints;
 mod graphs;
 mod history;
 mod probes;

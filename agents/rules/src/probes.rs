@@ -1,6 +1,6 @@
 //! Cases that are drawn from the expectations, so that one about which no rule says anything is still tried.
 
-use defeater_behaviours::expr::{Expr, Operator, Place};
+use defeater_behaviours::expr::{Expr, Operator};
 use defeater_behaviours::{Expectation, Rank, Setup};
 
 use crate::draw::{Deck, Number};
@@ -12,8 +12,7 @@ const MOST_PROBES: u64 = 64;
 /// The rule that an expectation is about: the first that sets what it reads, or else the first of its event.
 pub fn subject(base: &Base, expected: &Expectation) -> Option<Rank> {
     let is_for = |&rank: &Rank| expected.on.is_none() || base.rule(rank).on == expected.on;
-    let sets_it = |&rank: &Rank| base.writes(rank).any(|(var, _)| expected.then.beliefs().any(|read| read == var));
-    let setters = || base.ranks().filter(sets_it);
+    let setters = || base.ranks().filter(|&rank| base.affects(rank, &expected.then));
     let is_only_base = base.machine.bases.len() == 1;
     setters()
         .find(is_for)
@@ -23,11 +22,10 @@ pub fn subject(base: &Base, expected: &Expectation) -> Option<Rank> {
 
 /// Cases that meet its `when`, on both sides of each boundary that it names.
 pub fn setups(base: &Base, expected: &Expectation, rank: Rank) -> Vec<Setup> {
-    let is_given = |place: Place| !matches!(place, Place::Belief(it) if !base.machine.outline[it].kind.is_told());
-    let comparisons = expected
-        .then
-        .parts()
-        .filter(|it| matches!(it, Expr::Apply(Operator::Compare(_) | Operator::Among, _)) && it.reads().all(is_given));
+    let comparisons = expected.then.parts().filter(|it| {
+        matches!(it, Expr::Apply(Operator::Compare(_) | Operator::Among, _))
+            && it.reads().all(|place| !base.is_var(place))
+    });
     // This is true whatever the values, and makes a boundary of each comparison.
     let either: Vec<_> =
         comparisons.map(|it| Expr::Apply(Operator::Any, [it.clone(), Expr::not(it.clone())].into())).collect();

@@ -2,7 +2,7 @@
 
 use defeater_behaviours::expr::{Expr, Place};
 use defeater_behaviours::{Rank, Setup};
-use defeater_capture::{DefaultId, Value};
+use defeater_capture::Value;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
@@ -25,7 +25,7 @@ pub struct Situations {
 struct Follower<'a> {
     base: &'a Base<'a>,
     /// How many more rules may fire.
-    firings: &'a mut usize,
+    firings_left: &'a mut usize,
 }
 
 impl Situations {
@@ -34,14 +34,14 @@ impl Situations {
         base: &Base,
         graphs: &Graphs,
         mut roots: Vec<(Rank, Vec<Setup>)>,
-        firings: &mut usize,
+        firings_left: &mut usize,
     ) -> Self {
         // A rule that another sets off is first seen in the middle of that one's chains.
         let is_set_off: FxHashSet<Rank> =
             roots.iter().flat_map(|(root, _)| &graphs.links[*root as usize]).map(|(next, _)| *next).collect();
         roots.sort_by_key(|(root, _)| is_set_off.contains(root));
         let (mut situations, mut followed, mut tries) = (Self::default(), FxHashSet::default(), 0..MOST_FOLLOWED);
-        let mut follower = Follower { base, firings };
+        let mut follower = Follower { base, firings_left };
         for (root, setups) in roots {
             let mut pending = vec![(vec![root], setups, None)];
             while let Some((chain, setups, shown)) = pending.pop() {
@@ -50,7 +50,7 @@ impl Situations {
                     if followed.contains(&(last, next)) {
                         continue;
                     }
-                    if tries.next().is_none() || *follower.firings == 0 {
+                    if tries.next().is_none() || *follower.firings_left == 0 {
                         situations.is_partial = true;
                         break;
                     }
@@ -82,7 +82,7 @@ impl Follower<'_> {
                 && !set.contains(place)
                 && !base.is_table(*place)
         };
-        let goals: Vec<&Expr> = base.code(next).guards().chain(base.givens(next)).collect();
+        let goals: Vec<&Expr> = base.premises(next).collect();
         let free: IndexSet<Place> =
             base.code(next).expressions().chain(base.givens(next)).flat_map(Expr::reads).filter(is_free).collect();
         let fixed = |place| {
@@ -94,28 +94,23 @@ impl Follower<'_> {
         };
         let ways = base.solve(free.into_iter().map(|place| base.axis(place)).collect(), &goals, &fixed, WAYS).0;
         ways.into_iter().find_map(|way| {
-            let mut setup = setup.clone();
             // A var that only the actions read keeps its first value.
             let counts = |place: Place| {
                 goals.iter().any(|goal| goal.reads().any(|read| read == place))
-                    || !base.bench.read(&setup, place).is_known()
+                    || !base.bench.read(setup, place).is_known()
             };
-            way.iter()
-                .filter(|(place, _)| counts(*place))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|(place, value)| setup.give(*place, value));
-            let (case, firings) = Case::run(base, chain[0], Some(Vec::new()), setup);
-            *self.firings = self.firings.saturating_sub(firings);
+            let mut extended = setup.clone();
+            way.iter().filter(|(place, _)| counts(*place)).for_each(|(place, value)| extended.give(*place, value));
+            let (case, firings) = Case::run(base, chain[0], Some(Vec::new()), extended);
+            *self.firings_left = self.firings_left.saturating_sub(firings);
             let mut fired = case.fired.iter();
-            let wanted = |rank: &Rank| -> DefaultId { base.rule(*rank).default };
-            chain.iter().map(wanted).all(|rule| fired.any(|&it| it == rule)).then_some(case)
+            chain.iter().all(|&rank| fired.any(|&it| it == base.rule(rank).default)).then_some(case)
         })
     }
 }
 
 /// Its own start comes first.
 fn in_each_start(base: &Base, setup: &Setup) -> impl Iterator<Item = Setup> {
-    let starts = base.machine.starts.len().max(1) as u32;
+    let starts = base.starts();
     (0..starts).map(move |later| Setup { start: (setup.start + later) % starts, ..setup.clone() })
 }

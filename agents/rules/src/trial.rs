@@ -71,7 +71,7 @@ pub struct Trial {
     pub shortfalls: Vec<Shortfall>,
     /// Whether it came to [`MOST_FIRINGS`].
     pub is_cut_short: bool,
-    firings: usize,
+    firings_left: usize,
 }
 
 impl Trial {
@@ -79,7 +79,7 @@ impl Trial {
     pub fn run(base: &Base, graphs: &Graphs, order: &Order, records: &mut Records) -> Self {
         bring_up_to_date(base, records);
         let classes: Vec<_> = base.ranks().map(|rank| Classes::new(base, rank)).collect();
-        let (mut trial, mut roots) = (Self { firings: MOST_FIRINGS, ..Self::default() }, Vec::new());
+        let (mut trial, mut roots) = (Self { firings_left: MOST_FIRINGS, ..Self::default() }, Vec::new());
         let mut chosen = order.rules.clone().unwrap_or_else(|| base.ranks().collect());
         chosen.sort_by_key(|&rank| base.rule(rank).default);
         for rank in chosen {
@@ -102,7 +102,7 @@ impl Trial {
             trial.unmet.extend(setups.is_empty().then_some(at));
             trial.probes.extend(setups.into_iter().map(|setup| Case::run(base, rank, None, setup).0));
         }
-        Self { situations: Situations::follow(base, graphs, roots, &mut trial.firings), classes, ..trial }
+        Self { situations: Situations::follow(base, graphs, roots, &mut trial.firings_left), classes, ..trial }
     }
 
     /// Every case that was run and kept.
@@ -135,7 +135,7 @@ impl Trial {
         let left = |seeded: Option<usize>| {
             deck.size(seeded).saturating_sub(seeded.map_or(record.legal, |group| record.seeded[group]))
         };
-        let asked = split(order, deck.classes, &seedable);
+        let asked = cases_asked(order, deck.classes, &seedable);
         let given = [
             asked[0].min(left(None)),
             asked[1].min(seedable.iter().map(|&at| left(Some(at))).fold(0, u64::saturating_add)),
@@ -148,7 +148,7 @@ impl Trial {
 
         let mut paths = FxHashSet::<Vec<DefaultId>>::default();
         for drawn in 0..given[0] + given[1] {
-            self.is_cut_short |= self.firings == 0;
+            self.is_cut_short |= self.firings_left == 0;
             if self.is_cut_short {
                 return;
             }
@@ -180,13 +180,13 @@ impl Trial {
     fn play(&mut self, base: &Base, rank: Rank, deck: &Deck, number: Number) -> Case {
         let seeded = number.seeded.map(|group| deck.classes.groups[group].places.clone()).unwrap_or_default();
         let (case, firings) = Case::run(base, rank, Some(seeded), deck.setup(base, base.rule(rank).on, number));
-        self.firings = self.firings.saturating_sub(firings + 1);
+        self.firings_left = self.firings_left.saturating_sub(firings + 1);
         case
     }
 }
 
 /// How many legal and seeded cases an order asks of a rule.
-fn split(order: &Order, classes: &Classes, seedable: &[usize]) -> [u64; 2] {
+fn cases_asked(order: &Order, classes: &Classes, seedable: &[usize]) -> [u64; 2] {
     let illegal: usize = seedable.iter().map(|&group| classes.groups[group].illegal.len()).sum();
     let legal = classes.groups.iter().map(|group| group.legal.len()).max().unwrap_or(1);
     let to_use = |units: usize, share: f64| if share > 0.0 { (units as f64 / share).ceil() as u64 } else { 0 };

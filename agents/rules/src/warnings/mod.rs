@@ -1,21 +1,22 @@
 //! What looks wrong in a rule base before any case is run, each with a witness.
 
+mod pairs;
+
 use std::collections::VecDeque;
 
 use defeater_behaviours::classes::Axis;
-use defeater_behaviours::expr::{Comparison, Expr, Operator, Place, Truth};
+use defeater_behaviours::expr::{Expr, Place};
 use defeater_behaviours::grouping::Choice;
-use defeater_behaviours::{Composition, Rank, Setup, Verb};
+use defeater_behaviours::{Composition, Rank, Setup};
 use defeater_capture::{BeliefId, KindId, Value};
 use defeater_runtime::Behaviour;
 use indexmap::IndexSet;
-use petgraph::graph::DiGraph;
+use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Base, Graphs};
+use pairs::pairs;
 
-/// No more pairs of rules than this are compared.
-const MOST_PAIRS: usize = 200_000;
 /// How many sets of values are tried in looking for a witness.
 const TRIES: usize = 16;
 
@@ -79,36 +80,6 @@ impl Warning {
     }
 }
 
-/// The pairs of rules, the better first, that can be weighed together and of which one sets what the other uses.
-fn pairs(base: &Base, dead: &FxHashSet<Rank>) -> (IndexSet<[Rank; 2]>, bool) {
-    let live = || base.ranks().filter(|rank| !dead.contains(rank));
-    let mut users = FxHashMap::<(BeliefId, Option<KindId>), IndexSet<Rank>>::default();
-    for rank in live() {
-        let used = base.code(rank).expressions().flat_map(Expr::beliefs).chain(base.writes(rank).map(|(var, _)| var));
-        used.for_each(|var| _ = users.entry((var, base.rule(rank).on)).or_default().insert(rank));
-    }
-    let with_others = |rank: Rank| {
-        let (on, users) = (base.rule(rank).on, &users);
-        let keys =
-            base.writes(rank).flat_map(move |(var, _)| std::iter::once((var, on)).chain(on.map(|_| (var, None))));
-        keys.filter_map(|key| users.get(&key))
-            .flatten()
-            .filter(move |&&other| other != rank)
-            .map(move |&other| [rank.min(other), rank.max(other)])
-    };
-    // A production rule that reads only vars has fired before the next event comes.
-    let waits_for_events = |&rank: &Rank| {
-        base.rule(rank).on.is_some()
-            || base.rule(rank).watched.iter().any(|&it| base.machine.outline[it].kind.is_told())
-    };
-    let can_meet =
-        |pair: &[Rank; 2]| base.rule(pair[0]).on == base.rule(pair[1]).on || pair.iter().all(waits_for_events);
-    let mut all = live().flat_map(with_others).filter(can_meet);
-    let mut pairs: IndexSet<_> = all.by_ref().take(MOST_PAIRS).collect();
-    pairs.sort_unstable();
-    (pairs, all.next().is_none())
-}
-
 impl Inspector<'_> {
     /// Choices of values that the agent could really hold, and whether there are no others.
     fn satisfy(&self, goals: &[&Expr], more: &[&Expr], most: usize) -> (Vec<Choice>, bool) {
@@ -164,8 +135,8 @@ impl Inspector<'_> {
         fire(first, &mut occurs);
         for at in 0.. {
             let Some(&kind) = occurs.get_index(at) else { break };
-            fire(base.inner.triggered_by(kind), &mut occurs);
-            for composite in base.inner.fed_by(kind).iter().map(|&whole| &base.inner.composites[whole]) {
+            fire(base.compiled.triggered_by(kind), &mut occurs);
+            for composite in base.compiled.fed_by(kind).iter().map(|&whole| &base.compiled.composites[whole]) {
                 let is_whole = composite.composition == Composition::Any
                     || composite.parts.iter().all(|part| occurs.contains(part));
                 occurs.extend(is_whole.then_some(composite.kind));
@@ -176,9 +147,9 @@ impl Inspector<'_> {
 
     fn untriggered(&self, dead: &FxHashSet<Rank>) -> Vec<Warning> {
         let (base, parts) =
-            (self.base, self.base.inner.composites.iter().flat_map(|composite| composite.parts.iter().copied()));
+            (self.base, self.base.compiled.composites.iter().flat_map(|composite| composite.parts.iter().copied()));
         let messages =
-            base.inner.rules.iter().filter_map(|rule| rule.on).chain(parts).filter(|&kind| base.machine.hears(kind));
+            base.compiled.rules.iter().filter_map(|rule| rule.on).chain(parts).filter(|&kind| base.machine.hears(kind));
         let productions: Vec<_> = base.ranks().filter(|&rank| base.rule(rank).on.is_none()).collect();
         let (fires, occurs) = self.aftermath(&productions, messages.collect(), dead);
         let missing_part =
@@ -194,7 +165,7 @@ impl Inspector<'_> {
         let graph = DiGraph::<(), ()>::from_edges(
             live().flat_map(|rank| graphs.triggered_by(rank).map(move |next| (rank, next))),
         );
-        let cycle = |component: Vec<petgraph::graph::NodeIndex>| {
+        let cycle = |component: Vec<NodeIndex>| {
             let mut all: Vec<Rank> = component.into_iter().map(|node| node.index() as Rank).collect();
             all.sort_unstable();
             shortest_ring(graphs, all[0], &all.iter().copied().collect())?;
@@ -203,8 +174,8 @@ impl Inspector<'_> {
             all.retain(|&rank| base.rule(rank).on.is_some_and(|kind| recurs.contains(&kind)));
             let members = all.iter().copied().collect();
             let ring = all.iter().find_map(|&first| shortest_ring(graphs, first, &members))?;
-            let setups = ring.iter().take(TRIES / 4).flat_map(|&rank| {
-                let goals: Vec<_> = base.code(rank).guards().chain(base.givens(rank)).collect();
+            let mut setups = ring.iter().take(TRIES / 4).flat_map(|&rank| {
+                let goals: Vec<_> = base.premises(rank).collect();
                 let others: Vec<_> = ring
                     .iter()
                     .flat_map(|&other| base.code(other).guards())
@@ -214,93 +185,10 @@ impl Inspector<'_> {
                     [[&goals[..], &others[..]].concat(), goals].map(|goals: Vec<&Expr>| self.satisfy(&goals, &[], 2).0);
                 all.into_iter().chain(own).map(move |choice| base.setup(base.rule(rank).on, &choice))
             });
-            let endless = setups.into_iter().find(|setup| base.bench.infer(setup).is_endless);
+            let endless = setups.find(|setup| base.bench.infer(setup).is_endless);
             Some(Warning::Cycle(ring, endless))
         };
         petgraph::algo::kosaraju_scc(&graph).into_iter().rev().filter_map(cycle).collect()
-    }
-
-    fn compare(&self, [better, worse]: [Rank; 2]) -> Option<Warning> {
-        let base = self.base;
-        let goals: Vec<_> =
-            [better, worse].into_iter().flat_map(|rank| base.code(rank).guards().chain(base.givens(rank))).collect();
-        let operands: Vec<_> =
-            [better, worse].into_iter().flat_map(|rank| &base.code(rank).actions).flat_map(|it| &it.operands).collect();
-        let is_told = |operand: &&Expr| operand.beliefs().any(|it| base.machine.outline[it].kind.is_told());
-        let told: Vec<_> = operands.iter().copied().filter(is_told).collect();
-        let mut choices = self.satisfy(&goals, &told, TRIES).0;
-        let assignments = |rank| {
-            base.code(rank)
-                .actions
-                .iter()
-                .filter(move |it| matches!(it.verb, Verb::Assign(var) if base.rule(rank).assigned.contains(&var)))
-        };
-        for (one, other) in assignments(better).flat_map(|one| assignments(worse).map(move |other| (one, other))) {
-            if !choices.is_empty() && one.verb == other.verb && one != other {
-                let differ = Expr::compare(Comparison::Unequal, one.operands[0].clone(), other.operands[0].clone());
-                choices.extend(self.satisfy(&[&goals[..], &[&differ]].concat(), &told, 2).0);
-            }
-        }
-        let setups: Vec<_> =
-            choices.iter().map(|choice| base.setup(base.rule(better).on.or(base.rule(worse).on), choice)).collect();
-        let both = setups.first()?.clone();
-        if self.disables_for_good(better, worse) && self.implies(worse, better) {
-            return Some(Warning::Shadowed([worse, better], both));
-        }
-        if self.do_the_same(better, worse) {
-            let pair =
-                [[worse, better], [better, worse]].into_iter().find(|&[narrow, wide]| self.implies(narrow, wide));
-            return pair.map(|pair| Warning::Redundant(pair, both));
-        }
-        let setups = || setups.iter().filter(|_| base.info(better).priority == base.info(worse).priority);
-        let difference = |setup: &Setup, orders: [&[Rank]; 2], counts: &dyn Fn(BeliefId) -> bool| {
-            let [one, other] = orders.map(|order| base.bench.fire_in_turn(setup, order).beliefs);
-            let var = (0..one.len()).find(|&var| one[var] != other[var] && counts(var.into()))?;
-            Some((setup.clone(), BeliefId::from(var), [one[var].clone(), other[var].clone()]))
-        };
-        let is_shared = |var| [better, worse].iter().all(|&rank| base.rule(rank).assigned.contains(&var));
-        let order = setups().find_map(|setup| difference(setup, [&[better, worse], &[worse, better]], &|_| true));
-        order.map(|(setup, var, values)| Warning::Order([better, worse], setup, var, values)).or_else(|| {
-            let (setup, var, values) =
-                setups().find_map(|setup| difference(setup, [&[better], &[worse]], &is_shared))?;
-            Some(Warning::Tie([better, worse], setup, var, values))
-        })
-    }
-
-    /// Whether it is sure that `wide` is enabled whenever `narrow` is.
-    fn implies(&self, narrow: Rank, wide: Rank) -> bool {
-        let base = self.base;
-        let [own, other] = [narrow, wide].map(|rank| base.code(rank));
-        // What the one needs to be told, the other must need too, or silence would tell them apart.
-        let is_needed = |belief: BeliefId| own.when.iter().flat_map(Expr::beliefs).any(|it| it == belief);
-        let denial = Expr::not(Expr::Apply(Operator::All, other.guards().cloned().collect()));
-        base.rule(narrow).on == base.rule(wide).on
-            && other
-                .guards()
-                .flat_map(Expr::beliefs)
-                .all(|it| !base.machine.outline[it].kind.is_told() || is_needed(it))
-            && self.is_impossible(&own.when.iter().chain(base.givens(narrow)).chain([&denial]).collect::<Vec<_>>())
-    }
-
-    /// Whether `winner` sets a var to something that rules `loser` out, and nothing ever sets it to anything that does not.
-    fn disables_for_good(&self, winner: Rank, loser: Rank) -> bool {
-        let rules_out = |var: BeliefId, value: &Value| {
-            let read = |place| if place == Place::Belief(var) { value.clone() } else { Value::Unknown };
-            self.base.code(loser).guards().any(|guard| guard.truth(&read) == Truth::False)
-        };
-        let stays = |var: BeliefId| {
-            let mut later = self.base.machine.actions().filter(|action| action.verb == Verb::Assign(var));
-            later.all(|action| matches!(&action.operands[0], Expr::Constant(value) if rules_out(var, value)))
-        };
-        self.base.writes(winner).any(|(var, value)| value.is_some_and(|value| rules_out(var, &value)) && stays(var))
-    }
-
-    /// Doing it twice must come to no more than doing it once.
-    fn do_the_same(&self, one: Rank, other: Rank) -> bool {
-        let (base, actions) = (self.base, &self.base.code(one).actions);
-        let is_settled = |operand: &Expr| operand.beliefs().all(|read| base.writes(one).all(|(var, _)| var != read));
-        *actions == base.code(other).actions
-            && actions.iter().all(|it| matches!(it.verb, Verb::Assign(_)) && it.operands.iter().all(is_settled))
     }
 }
 
