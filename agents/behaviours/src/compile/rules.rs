@@ -160,7 +160,7 @@ fn composite(name: &Word, complex: &Complex, scope: Scope, mistakes: &mut Mistak
         .map(|when| when.checked(Some(&Sort::Bool), &Scope { on: Some(Some(kind)), ..scope }, mistakes));
     let within = unless_mistaken(complex.within.as_ref().map(|within| constants.duration(within, mistakes)))?;
     let keep = complex.keep.as_ref().map_or(Some(KEPT), |keep| constants.count(keep, 1, 4096, mistakes))?;
-    let tries = u64::from(keep).saturating_pow(parts.len() as u32 - 1);
+    let tries = u64::from(keep).saturating_pow(parts.len().saturating_sub(1) as u32);
     if complex.composition != Composition::Any && when.is_some() && tries > MOST_COMBINATIONS {
         mistakes.add(
             name.site,

@@ -8,7 +8,7 @@ use defeater_runtime::{Happening, nanoseconds};
 use super::check::{Checker, Typed};
 use super::parse::{Form, Syntax};
 use super::sort::Sort;
-use super::{Expr, Operator, Place, Quantifier};
+use super::{Arithmetic, Expr, Operator, Place, Quantifier};
 use crate::diagnostic::{Site, Word};
 
 impl Checker<'_> {
@@ -22,6 +22,21 @@ impl Checker<'_> {
             );
         }
         Some((Expr::Constant(Value::Decimal(Decimal { billionths: nanoseconds(period).cast_signed() })), Sort::Decimal))
+    }
+
+    /// Reports a plain number that `time` is compared with, since nothing says what it counts. Zero needs no unit.
+    pub(super) fn check_unit(&mut self, sides: &[Syntax], exprs: &[Expr]) -> Option<()> {
+        let (written, value) = match exprs {
+            [Expr::Read(Place::Time), Expr::Constant(value)] => (&sides[1], value),
+            [Expr::Constant(value), Expr::Read(Place::Time)] => (&sides[0], value),
+            _ => return Some(()),
+        };
+        let help = match written.form {
+            _ if is_duration(written) || value.billionths() == Some(0) => return Some(()),
+            Form::Literal(_) => format!("did you mean `{value}s`? The units are ns, us, ms, s, m and h"),
+            _ => "multiply it by a duration, as in `N * 1s`".into(),
+        };
+        self.mistakes.refuse(written.site, "`time` is compared with a number that has no unit", help)
     }
 
     /// `fired(name)`, `fired(agent.name)` or `fired(family[0].name)`, and the same for `occurred`.
@@ -62,5 +77,17 @@ impl Checker<'_> {
             }
         };
         (!doers.is_empty()).then(|| (Expr::Apply(Operator::Any, doers.into_iter().map(did).collect()), Sort::Bool))
+    }
+}
+
+fn is_duration(syntax: &Syntax) -> bool {
+    match &syntax.form {
+        Form::Period(_) => true,
+        Form::Apply(Operator::Arithmetic(Arithmetic::Multiply), factors) => factors.iter().any(is_duration),
+        Form::Apply(Operator::Arithmetic(Arithmetic::Divide), sides) => {
+            is_duration(&sides[0]) && !is_duration(&sides[1])
+        }
+        Form::Apply(_, operands) | Form::Function(_, operands) => operands.iter().all(is_duration),
+        _ => false,
     }
 }

@@ -203,6 +203,7 @@ impl<'a> Checker<'a> {
                     number,
                 ));
             }
+            Operator::Compare(_) => self.check_unit(operands, &exprs).map(|()| Sort::Bool)?,
             Operator::Abs => number,
             Operator::Call(closure) => closure.gives.clone(),
             Operator::Collection(Collection::Pack(names)) => Sort::record(names.iter().cloned()),
