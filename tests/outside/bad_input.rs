@@ -60,6 +60,18 @@ fn one_slip_gets_one_error_with_its_fix() {
         (plant, "msg.temp >= 80", "60 < msg.temp < 80", "27: comparisons do not chain"),
         (plant, "max = 150, step", "max = 155, step", "8: steps of 10 from `min` do not land on `max`"),
         (plant, "plant.temp > 100", "plant.tmp > 100", "32: unknown belief `tmp` / did you mean `temp`?"),
+        (
+            plant,
+            "plant.temp > 100",
+            "time > 3",
+            "32: `time` is compared with a number that has no unit / did you mean `3s`?",
+        ),
+        (
+            plant,
+            "plant.temp > 100",
+            "1s + 3 < time",
+            "32: `time` is compared with a number that has no unit / multiply it",
+        ),
         (plant, "\"tamper\"", "\"tampr\"", "36: unknown operation `tampr` / did you mean `tamper`?"),
     ];
     for (name, old, new, expected) in cases {
@@ -133,6 +145,33 @@ fn what_is_not_a_scenario_is_refused_in_a_short_message() {
         let ran = scratch.run("test s.toml");
         assert!(ran.status == 2 && ran.stderr.contains(expected) && ran.stderr.len() < 600, "{}", ran.stderr);
     }
+}
+
+#[test]
+fn time_is_compared_with_any_constant_that_has_a_unit() {
+    for limit in ["0", "N * 1s", "1m / N + 30s", "max(1s, 2s)"] {
+        let text = format!(
+            "params = {{ N = 2 }}\nproperties.late.possible = \"time > {limit}\"\nagents.a.ticker.every = \"1s\""
+        );
+        defeater::Scenario::parse("s.toml", &text).build().unwrap();
+    }
+}
+
+#[test]
+fn a_script_for_none_of_the_agents_is_refused() {
+    let text = r#"
+        agents.rm = { copies = 2, inputs = { x = "bool" }, ticker = { every = "1s" } }
+        run.script = [{ at = "1s", to = "first(nobody + outside - rm[0])", tell = { x = true } }]
+    "#;
+    let errors = defeater::Scenario::parse("s.toml", text).build().unwrap_err();
+    assert!(errors.to_string().contains("is none of the agents"), "{errors}");
+}
+
+#[test]
+fn a_duration_from_rust_has_the_same_limit_as_one_in_a_file() {
+    let scenario = defeater::Scenario::load("scenarios/door.toml").until(std::time::Duration::MAX);
+    let errors = scenario.build().unwrap_err().to_string();
+    assert!(errors.contains("bad_input.rs") && errors.contains("100 years"), "{errors}");
 }
 
 #[test]

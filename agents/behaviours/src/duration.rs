@@ -13,7 +13,8 @@ const UNITS: [(&str, i128); 7] = [
     ("m", 60_000_000_000),
     ("h", 3_600_000_000_000),
 ];
-const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+pub const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+pub const TOO_LONG: &str = "the longest duration is 100 years";
 
 /// Reads a number and a unit, such as `1500ms`, `2.5s` or `1m`. The error says how to write it.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
@@ -35,7 +36,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     };
     let nanoseconds = i128::from(amount.billionths) * unit_ns / i128::from(Decimal::ONE);
     let duration = u64::try_from(nanoseconds).map(Duration::from_nanos);
-    duration.ok().filter(|duration| *duration <= LONGEST).ok_or_else(|| "the longest duration is 100 years".into())
+    duration.ok().filter(|duration| *duration <= LONGEST).ok_or_else(|| TOO_LONG.into())
 }
 
 #[cfg(test)]

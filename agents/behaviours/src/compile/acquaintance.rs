@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use defeater_capture::{AgentId, KindId, Members, Trigger};
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Globals;
 use super::agent::CompiledAgent;
+use super::messaging::Reach;
 use crate::Machine;
 use crate::declare::Agent;
-use crate::diagnostic::Mistakes;
+use crate::diagnostic::{Mistakes, Word};
 
 /// Tells each machine of the others. `None` if any had a mistake.
 pub fn introduce(
@@ -22,69 +23,76 @@ pub fn introduce(
     let (mut machines, reaches): (Vec<_>, Vec<_>) =
         compiled.into_iter().map(|agent| Some((agent.machine?, agent.reach))).collect::<Option<_>>()?;
     let population: Arc<[Members]> = machines.iter().map(|machine| machine.outline.members).collect();
-    // For each kind, who sends it and to whom.
-    let mut links = FxHashMap::<KindId, Vec<(Members, Members)>>::default();
-    for (at, reach) in reaches.iter().enumerate() {
-        reach.sends.iter().for_each(|&(kind, to)| links.entry(kind).or_default().push((population[at], to)));
-        reach
-            .registers
-            .iter()
-            .for_each(|&found| links.entry(found).or_default().push((population[at], Members::ANYONE)));
-        let supervisor = declared[at].escalates.as_ref().map(|supervisor| {
-            supervisor.as_ref().and_then(|name| {
-                let (position, group) = globals.constants.groups.find(name, mistakes)?;
-                match machines.get(position)?.hearing.failure_notice {
-                    _ if group.is_family => {
-                        mistakes.add(name.site, format!("{name} is a family"), "a supervisor is one agent")
-                    }
-                    None => mistakes.add(
-                        name.site,
-                        format!("the supervisor {name} never listens for failures"),
-                        "give it a transition with `on = \"failed\"`",
-                    ),
-                    Some(notice) => links.entry(notice).or_default().push((population[at], group.members)),
-                }
-                Some(group.members)
-            })
-        });
-        let spans_several = |contact: Members| contact.count > 0 && !population.contains(&contact);
-        let contacts = reach
-            .contacts
-            .iter()
-            .copied()
-            .chain(supervisor.flatten())
-            .map(|contact| if spans_several(contact) { Members::ANYONE } else { contact });
+    let groups: FxHashSet<Members> = population.iter().copied().collect();
+    // For each machine, the kinds that it sends and to whom.
+    let mut links: Vec<Vec<(KindId, Members)>> = Vec::new();
+    for (at, Reach { mut sends, contacts, registers }) in reaches.into_iter().enumerate() {
+        let escalation =
+            declared[at].escalates.as_ref().map(|name| supervisor(name.as_ref()?, &machines, globals, mistakes));
+        let notice = escalation.flatten();
+        sends.extend(registers.into_iter().map(|found| (found, Members::ANYONE)).chain(notice));
+        links.push(sends);
+        let widened =
+            |contact: Members| if contact.count == 0 || groups.contains(&contact) { contact } else { Members::ANYONE };
+        let contacts = contacts.into_iter().chain(notice.map(|(_, supervisor)| supervisor)).map(widened);
         machines[at].contacts = contacts.collect::<IndexSet<_>>().into_iter().collect();
-        machines[at].escalates = supervisor.map(|supervisor| supervisor.map(|members| AgentId(members.first)));
+        machines[at].escalates = escalation.map(|notice| notice.map(|(_, supervisor)| AgentId(supervisor.first)));
+    }
+    // The same by kind and receiver, in the order of the senders. Those that may go to several groups are under `None`.
+    let mut incoming = FxHashMap::<(KindId, Option<Members>), Vec<(Members, Members)>>::default();
+    for (&from, sends) in population.iter().zip(&links) {
+        for &(kind, to) in sends {
+            incoming.entry((kind, groups.get(&to).copied())).or_default().push((from, to));
+        }
     }
     let mut listeners = FxHashMap::<KindId, Vec<Members>>::default();
     for machine in &machines {
         heard(machine).for_each(|kind| listeners.entry(kind).or_default().push(machine.outline.members));
     }
-    for machine in &mut machines {
+    for (machine, sends) in machines.iter_mut().zip(&links) {
         let me = machine.outline.members;
-        let senders = |kind: KindId| -> IndexSet<Members> {
-            let links = |kind: KindId| links.get(&kind).into_iter().flatten();
+        let senders = |kind: KindId| -> Vec<Members> {
             let Some(&(sent, _)) = machine.hearing.bounces.iter().find(|(_, back)| *back == kind) else {
-                return links(kind)
-                    .filter(|(_, to)| to.position(AgentId(me.first)).is_some())
-                    .map(|(from, _)| *from)
-                    .collect();
+                let links = [Some(me), None].into_iter().filter_map(|to| incoming.get(&(kind, to))).flatten();
+                let mut senders: Vec<_> =
+                    links.filter(|(_, to)| to.position(AgentId(me.first)).is_some()).map(|(from, _)| *from).collect();
+                senders.sort_by_key(|from| from.first);
+                senders.dedup();
+                return senders;
             };
             let receivers = |to: &Members| {
-                if population.contains(to) { vec![*to] } else { listeners.get(&sent).cloned().unwrap_or_default() }
+                if groups.contains(to) { vec![*to] } else { listeners.get(&sent).cloned().unwrap_or_default() }
             };
-            links(sent).filter(|(from, _)| *from == me).flat_map(|(_, to)| receivers(to)).collect()
+            let all = sends.iter().filter(|(kind, _)| *kind == sent).flat_map(|(_, to)| receivers(to));
+            all.collect::<IndexSet<_>>().into_iter().collect()
         };
-        machine.acquaintances = heard(machine)
-            .map(|kind| (kind, senders(kind).into_iter().filter(|senders| senders.count > 0).collect()))
-            .collect();
+        machine.acquaintances = heard(machine).map(|kind| (kind, senders(kind))).collect();
         machine.population = population.clone();
     }
     Some(machines)
 }
 
-fn heard(machine: &Machine) -> impl Iterator<Item = KindId> + use<> {
+/// The kind of message that tells the supervisor of this name of a failure, and the supervisor.
+fn supervisor(
+    name: &Word,
+    machines: &[Machine],
+    globals: &Globals,
+    mistakes: &mut Mistakes,
+) -> Option<(KindId, Members)> {
+    let (position, group) = globals.constants.groups.find(name, mistakes)?;
+    match machines.get(position)?.hearing.failure_notice {
+        _ if group.is_family => mistakes.refuse(name.site, format!("{name} is a family"), "a supervisor is one agent"),
+        None => mistakes.refuse(
+            name.site,
+            format!("the supervisor {name} never listens for failures"),
+            "give it a transition with `on = \"failed\"`",
+        ),
+        Some(notice) => Some((notice, group.members)),
+    }
+}
+
+/// Each kind of message that one of its decisions waits for.
+pub fn heard(machine: &Machine) -> impl Iterator<Item = KindId> + use<> {
     let kinds = machine
         .outline
         .decisions

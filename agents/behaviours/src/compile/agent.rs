@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use defeater_capture::{
-    BeliefId, DecisionId, DecisionInfo, Members, Outline, Role, StateId, Text, Trigger, Type, Value,
-};
+use defeater_capture::{BeliefId, DecisionId, DecisionInfo, Members, Outline, Role, StateId, Text, Trigger, Value};
 use indexmap::IndexMap;
 
 use super::beliefs::{Beliefs, CONVERSATION, PEER};
 use super::defaults::{self, Compiled};
-use super::kinds::BOUNCE;
+use super::kinds::{BOUNCE, FAILURE_NOTICE, listed_names};
 use super::messaging::Reach;
 use super::scope::Scope;
 use super::tree::{Part, Tree};
@@ -152,14 +150,14 @@ fn region(scope: Scope, mistakes: &mut Mistakes) -> Option<Region> {
             apology: root.fsm.apology.as_ref().and_then(|kind| scope.globals.kinds.id(&kind.text)),
         })
     });
-    let own = beliefs.table.entries.values().enumerate().filter(|(_, belief)| belief.part == Some(scope.part));
+    let own = beliefs.of_parts[scope.part].clone();
     Some(Region {
         parent: part.parent.map(|(state, _)| state),
         initial: part.state(&fsm.initial)?,
         states: part.states.clone(),
         dormant: part.dormant,
         is_sequence: fsm.is_sequence,
-        vars: own.map(|(var, belief)| (var.into(), belief.first.clone())).collect(),
+        vars: own.map(|var| (var.into(), beliefs.table.entries[var].first.clone())).collect(),
         conversation: beliefs.id(path, CONVERSATION).filter(|_| fsm.converses),
         has_task: part.has_task,
         farewell: fsm
@@ -263,7 +261,7 @@ fn hearing(scope: Scope, nodes: &[Node]) -> Hearing {
         only_bound: bound.difference(&unbound).copied().collect(),
         bounces: bound.union(&unbound).filter_map(|back| Some((sent_as(back)?, *back))).collect(),
         failure_notice: kinds
-            .id(super::kinds::FAILURE_NOTICE)
+            .id(FAILURE_NOTICE)
             .filter(|notice| unbound.contains(notice) && kinds.fields(*notice).entries.is_empty()),
         conversations: conversations.map(|(var, _)| var.into()).collect(),
     }
@@ -281,10 +279,8 @@ fn words<'a>(scope: Scope<'a>, parts: impl Iterator<Item = &'a Expr>, starts: &'
     };
     let values = constants.chain(firsts.flat_map(cells));
     let texts = values.filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
-    let fields = scope.globals.kinds.infos.iter().flat_map(|kind| &kind.fields).map(|field| &field.ty);
-    let types = beliefs().filter_map(|belief| belief.ty.as_ref()).chain(fields);
-    let names = types.flat_map(|ty| if let Type::Names(names) = ty { names.as_slice() } else { &[] });
-    let known: BTreeSet<&Text> = texts.chain(names).collect();
+    let names = beliefs().filter_map(|belief| belief.ty.as_ref()).flat_map(listed_names);
+    let known: BTreeSet<&Text> = texts.chain(names).chain(&scope.globals.kinds.listed_names).collect();
     let strangers = (1..).map(|count| Text::from(if count == 1 { "other".into() } else { format!("other{count}") }));
     known.iter().copied().cloned().chain(strangers.filter(|stranger| !known.contains(stranger)).take(1)).collect()
 }

@@ -1,6 +1,6 @@
 //! An agent's beliefs: its own, those of its behaviours, and those that Defeater keeps for it.
 
-use defeater_capture::{BeliefId, BeliefInfo, BeliefKind, KindId, Members, Range, Type, Value};
+use defeater_capture::{BeliefId, BeliefInfo, BeliefKind, Members, Range, Type, Value};
 
 use super::constants::check_spelling;
 use super::tree::{Part, Tree};
@@ -29,11 +29,13 @@ pub struct Beliefs {
     /// By path. Those that each conversation has its own of come last.
     pub table: Table<Declared>,
     pub shared: usize,
+    /// The positions of those that each part declares.
+    pub of_parts: Vec<std::ops::Range<usize>>,
 }
 
 impl Beliefs {
     pub fn new(agent: &Agent, tree: &Tree, globals: &Globals, mistakes: &mut Mistakes) -> Self {
-        let mut beliefs = Self { table: Table::new("belief"), shared: 0 };
+        let mut beliefs = Self { table: Table::new("belief"), shared: 0, of_parts: vec![0..0; tree.parts.len()] };
         agent.beliefs.iter().for_each(|belief| beliefs.declare(belief, "", None, globals, mistakes));
         let mut deeds =
             tree.parts.iter().flat_map(|part| &part.fsm.transitions).flat_map(|transition| &transition.deeds);
@@ -67,17 +69,21 @@ impl Beliefs {
         self.table.entries.iter().map(info).collect()
     }
 
-    fn declare_part(&mut self, at: usize, Part { fsm, path, .. }: &Part, globals: &Globals, mistakes: &mut Mistakes) {
+    fn declare_part(&mut self, at: usize, part: &Part, globals: &Globals, mistakes: &mut Mistakes) {
+        let (Part { fsm, path, .. }, first) = (part, self.table.entries.len());
         fsm.vars.iter().for_each(|var| self.declare(var, path, Some(at), globals, mistakes));
         if fsm.converses || fsm.serves.is_some() {
             self.hide(format!("{path}{CONVERSATION}"), Some(Type::Number(Range::unbounded(false))), Some(at));
         }
         if fsm.serves.is_some() {
             self.hide(format!("{path}{PEER}"), Some(Type::Agent(Members::ANYONE)), Some(at));
-            for (field, ty) in opening_kind(fsm, globals).iter().flat_map(|&kind| &globals.kinds.fields(kind).entries) {
+            for (field, ty) in
+                part.opening_kind(&globals.kinds).iter().flat_map(|&kind| &globals.kinds.fields(kind).entries)
+            {
                 self.hide(format!("{path}msg.{field}"), ty.clone(), Some(at));
             }
         }
+        self.of_parts[at] = first..self.table.entries.len();
     }
 
     fn hide(&mut self, name: String, ty: Option<Type>, part: Option<usize>) {
@@ -106,17 +112,6 @@ impl Beliefs {
     }
 }
 
-/// The kind of message that opens the conversations of a machine that serves them, if there is just one.
-pub fn opening_kind(fsm: &crate::Fsm, globals: &Globals) -> Option<KindId> {
-    let opens = |transition: &&crate::Transition| {
-        fsm.serves.is_some() && transition.from.iter().any(|from| from.text == fsm.initial.text)
-    };
-    let mut kinds =
-        fsm.transitions.iter().filter(opens).map(|transition| globals.kinds.id(&transition.on.as_ref()?.text));
-    let first = kinds.next()?;
-    first.filter(|_| kinds.all(|kind| kind == first))
-}
-
 fn type_and_first_value(belief: &Belief, globals: &Globals, mistakes: &mut Mistakes) -> Option<(Type, Value)> {
     let (constants, site) = (&globals.constants, belief.name.site);
     if belief.kind.is_told() {
@@ -129,7 +124,7 @@ fn type_and_first_value(belief: &Belief, globals: &Globals, mistakes: &mut Mista
         return Some((ty.clone(), super::rows::table(&table.1, columns, &globals.files, mistakes).unwrap_or_default()));
     }
     let Some(initial) = &belief.initial else {
-        return declared.map(|ty| (ty.empty(), ty)).map(|(first, ty)| (ty, first));
+        return declared.map(|ty| (ty.clone(), ty.empty()));
     };
     let value = constants.value(initial, declared.as_ref().map(Sort::of).as_ref(), mistakes)?;
     let ty = declared.or_else(|| Type::of(&value))?;

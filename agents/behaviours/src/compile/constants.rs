@@ -1,5 +1,6 @@
 //! Params and agents, and the types, values and durations that are worked out from them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use defeater_capture::{AgentId, AgentSet, Decimal, Field, Members, Range, Type, Value};
@@ -8,6 +9,7 @@ use super::Table;
 use super::operand::Operand;
 use crate::declare::{Agent, Domain, Formula, Period, Span, Values, Written};
 use crate::diagnostic::{Mistakes, Site, Word, did_you_mean};
+use crate::duration::{LONGEST, TOO_LONG};
 use crate::expr::check::{Group, Names, Typed};
 use crate::expr::sort::Sort;
 use crate::expr::{Expr, parse};
@@ -18,6 +20,8 @@ pub struct Constants {
     pub groups: Table<Group>,
     /// The params that `--set` changed, since a mistake may be due to one.
     overridden: String,
+    /// What [`Names::firsts`] gives, once every agent is declared.
+    firsts: Option<Arc<[u32]>>,
 }
 
 impl Constants {
@@ -28,9 +32,10 @@ impl Constants {
             params: Self::params(&scenario.params, &scenario.settings, mistakes),
             groups: Table::new("agent"),
             overridden,
+            firsts: None,
         };
         scenario.agents.iter().for_each(|agent| constants.declare(agent, mistakes));
-        constants
+        Self { firsts: Some(constants.firsts()), ..constants }
     }
 
     fn declare(&mut self, agent: &Agent, mistakes: &mut Mistakes) {
@@ -48,8 +53,14 @@ impl Constants {
         self.groups.declare(&agent.name, Group { members, is_family: agent.copies.is_some(), value }, mistakes);
     }
 
-    fn agents(&self) -> u32 {
+    pub fn agents(&self) -> u32 {
         self.groups.entries.last().map_or(0, |(_, last)| last.members.first + last.members.count)
+    }
+
+    /// Where the agent or the family that `agent` belongs to was declared.
+    pub fn position_of(&self, agent: AgentId) -> Option<usize> {
+        (agent.0 < self.agents())
+            .then(|| self.groups.entries.partition_point(|_, group| group.members.first <= agent.0) - 1)
     }
 
     fn params(declared: &[(Word, Value)], settings: &[(String, String)], mistakes: &mut Mistakes) -> Table<Value> {
@@ -105,10 +116,12 @@ impl Constants {
             return self.groups.find(name, mistakes).map(|(position, group)| (position, group.members));
         }
         let member = Formula { written: Written::Text(name.text.clone()), site: name.site };
-        let Value::Agent(member) = self.value(&member, Some(&Sort::Agent(Members::ANYONE)), mistakes)? else {
-            return None;
-        };
-        Some((self.firsts().partition_point(|&first| first <= member.0) - 1, Members { first: member.0, count: 1 }))
+        match self.value(&member, Some(&Sort::Agent(Members::ANYONE)), mistakes)? {
+            Value::Agent(member) if let Some(position) = self.position_of(member) => {
+                Some((position, Members { first: member.0, count: 1 }))
+            }
+            _ => mistakes.refuse(name.site, format!("{name} is none of the agents"), "name one, as in `family[0]`"),
+        }
     }
 
     /// The value of an expression over params, of sort `wanted` if that is given.
@@ -188,7 +201,8 @@ impl Constants {
 
     pub fn duration(&self, period: &Period, mistakes: &mut Mistakes) -> Option<Duration> {
         let written = match &period.0 {
-            Span::Exact(duration) => return Some(*duration),
+            Span::Exact(duration, _) if *duration <= LONGEST => return Some(*duration),
+            Span::Exact(_, site) => return mistakes.refuse(*site, "this duration is too long", TOO_LONG),
             Span::Sum(parts) => return parts.iter().map(|part| self.duration(part, mistakes)).sum(),
             Span::Written(written) => written,
         };
@@ -219,8 +233,9 @@ impl Names for Constants {
         self.groups.entries.get(name)
     }
 
-    fn firsts(&self) -> Vec<u32> {
-        self.groups.entries.values().map(|group| group.members.first).chain([self.agents()]).collect()
+    fn firsts(&self) -> Arc<[u32]> {
+        let firsts = self.groups.entries.values().map(|group| group.members.first);
+        self.firsts.clone().unwrap_or_else(|| firsts.chain([self.agents()]).collect())
     }
 }
 

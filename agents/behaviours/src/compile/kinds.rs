@@ -1,8 +1,9 @@
 //! Kinds of message: those declared, and those that protocols, services, tasks and notices bring.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use defeater_capture::{Field, KindId, KindInfo, Members, Type};
+use defeater_capture::{Field, KindId, KindInfo, Members, Text, Type};
 
 use super::constants::Constants;
 use super::{Table, Tree};
@@ -31,14 +32,20 @@ pub struct KindEntry {
 pub struct Kinds {
     pub table: Table<KindEntry>,
     pub infos: Arc<[KindInfo]>,
+    /// The names that the types of their fields list.
+    pub listed_names: BTreeSet<Text>,
     /// Each service's properties, and the kind of the directory's answers about it.
     pub services: Table<(FieldTypes, KindId)>,
 }
 
 impl Kinds {
     pub fn new(scenario: &Scenario, trees: &[Tree], constants: &Constants, mistakes: &mut Mistakes) -> Self {
-        let mut kinds =
-            Self { table: Table::new("kind of message"), infos: Arc::default(), services: Table::new("service") };
+        let mut kinds = Self {
+            table: Table::new("kind of message"),
+            infos: Arc::default(),
+            listed_names: BTreeSet::new(),
+            services: Table::new("service"),
+        };
         let of_protocols: Vec<_> = scenario.protocols.iter().flat_map(|protocol| protocol.kinds(mistakes)).collect();
         for kind in scenario.messages.iter().chain(&of_protocols) {
             kinds.declare(kind, false, constants, mistakes);
@@ -74,7 +81,9 @@ impl Kinds {
             performative: kind.performative.as_str().into(),
             fields: kind.fields.entries.iter().map(field).collect(),
         };
-        Self { infos: kinds.table.entries.iter().map(info).collect(), ..kinds }
+        let types = kinds.table.entries.values().flat_map(|kind| kind.fields.entries.values().flatten());
+        let listed_names = types.flat_map(listed_names).cloned().collect();
+        Self { infos: kinds.table.entries.iter().map(info).collect(), listed_names, ..kinds }
     }
 
     pub fn id(&self, name: &str) -> Option<KindId> {
@@ -131,4 +140,9 @@ pub fn field_types(declared: &Fields, constants: &Constants, mistakes: &mut Mist
         fields.declare(name, constants.plain_type(domain, name.site, mistakes), mistakes);
     }
     fields
+}
+
+/// The names that a type lists, if it is such a type.
+pub fn listed_names(ty: &Type) -> &[Text] {
+    if let Type::Names(names) = ty { names } else { &[] }
 }

@@ -6,7 +6,7 @@ use defeater_capture::{BeliefId, KindId, Members, Type, Value};
 use defeater_runtime::DirectoryAction;
 
 use super::actions::Actions;
-use super::beliefs::{CONTENT, Declared, PEER, opening_kind};
+use super::beliefs::{CONTENT, Declared, PEER};
 use super::kinds::FieldTypes;
 use super::operand::{Operand, fill};
 use super::unless_mistaken;
@@ -39,7 +39,7 @@ impl Actions<'_> {
         if opens {
             keep(PEER, Place::Sender);
         }
-        if opening_kind(&root.fsm, self.scope.globals) == Some(kind) {
+        if root.opening_kind(&self.scope.globals.kinds) == Some(kind) {
             self.scope
                 .globals
                 .kinds

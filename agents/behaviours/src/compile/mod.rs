@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 use defeater_capture::{Members, Schema};
 use defeater_runtime::{Behaviour, System};
+use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 
 use crate::diagnostic::{Errors, Mistakes, Site, Word};
@@ -84,16 +85,14 @@ fn unless_mistaken<T>(part: Option<Option<T>>) -> Option<Option<T>> {
 }
 
 fn placement(nodes: &[Vec<Word>], constants: &Constants, mistakes: &mut Mistakes) -> Vec<Vec<Members>> {
-    let mut placed = Vec::<Members>::new();
+    let mut placed = FixedBitSet::with_capacity(constants.agents() as usize);
     let mut place = |name: &Word| {
         let (_, members) = constants.agents_named(name, mistakes)?;
-        if placed
-            .iter()
-            .any(|other| other.first < members.first + members.count && members.first < other.first + other.count)
-        {
+        let ids = members.first as usize..(members.first + members.count) as usize;
+        if placed.contains_any_in_range(ids.clone()) {
             mistakes.add(name.site, format!("{name} is placed twice"), "name each agent once, alone or by its family");
         }
-        placed.push(members);
+        placed.insert_range(ids);
         Some(members)
     };
     nodes.iter().map(|names| names.iter().filter_map(&mut place).collect()).collect()

@@ -1,9 +1,12 @@
 //! Checks properties, which look at the system from outside.
 
-use defeater_capture::{BeliefId, Members, StateId, Trigger};
+use std::sync::Arc;
+
+use defeater_capture::{AgentId, BeliefId, Members, StateId};
 use defeater_runtime::Happening;
 use indexmap::IndexSet;
 
+use super::acquaintance::heard;
 use super::agent::CompiledAgent;
 use super::operand::Operand;
 use super::{Globals, Table, unless_mistaken};
@@ -89,15 +92,20 @@ impl Observer<'_> {
 
     /// The one agent or family that an expression about `name` can be speaking of.
     fn owner(&self, members: Members, name: &Word, mistakes: &mut Mistakes) -> Option<&CompiledAgent> {
-        let position = self.globals.constants.groups.entries.values().position(|group| group.members == members);
-        if position.is_none() {
-            mistakes.add(
+        match self.position(members) {
+            Some(position) => self.agents.get(position),
+            None => mistakes.refuse(
                 name.site,
                 format!("it is not clear whose {name} this is"),
                 "name one agent, or a member of one family",
-            );
+            ),
         }
-        self.agents.get(position?)
+    }
+
+    /// Where the agent or the family that is just these members was declared.
+    fn position(&self, members: Members) -> Option<usize> {
+        let constants = &self.globals.constants;
+        constants.position_of(AgentId(members.first)).filter(|&at| constants.groups.entries[at].members == members)
     }
 }
 
@@ -130,7 +138,7 @@ impl Names for Observer<'_> {
         self.globals.constants.group(name)
     }
 
-    fn firsts(&self) -> Vec<u32> {
+    fn firsts(&self) -> Arc<[u32]> {
         self.globals.constants.firsts()
     }
 
@@ -158,18 +166,18 @@ impl Names for Observer<'_> {
         name: &Word,
         mistakes: &mut Mistakes,
     ) -> Option<Vec<(Members, Happening)>> {
-        let machines = self.agents.iter().filter_map(|agent| agent.machine.as_ref());
+        let doers = match owner {
+            Some(owner) => self.position(owner).map_or(&[][..], |at| &self.agents[at..=at]),
+            None => self.agents,
+        };
         let mut known = Vec::new();
-        for machine in machines.filter(|machine| owner.is_none_or(|owner| owner == machine.outline.members)) {
+        for machine in doers.iter().filter_map(|agent| agent.machine.as_ref()) {
             let (outline, own) = (&machine.outline, format!("{}.", machine.outline.name));
             let fired = machine.default_ids().skip(1).map(|it| (outline[it].name.as_str(), Happening::Fired(it)));
-            let heard = outline
-                .decisions
-                .iter()
-                .filter_map(|it| if let Trigger::Message(kind) = it.trigger { Some(kind) } else { None });
             let raised =
                 machine.actions().filter_map(|it| if let Verb::Raise(kind) = it.verb { Some(kind) } else { None });
-            let kinds: IndexSet<_> = heard.chain(raised).chain(machine.composites().map(|it| it.kind)).collect();
+            let kinds: IndexSet<_> =
+                heard(machine).chain(raised).chain(machine.composites().map(|it| it.kind)).collect();
             let occurred = kinds.into_iter().map(|kind| {
                 let name = machine.kinds[kind.index()].name.as_str();
                 (name.strip_prefix(&own).unwrap_or(name), Happening::Occurred(kind))

@@ -1,10 +1,12 @@
 //! The names in force inside one transition.
 
-use defeater_capture::{BeliefId, BeliefKind, KindId, Members, Text, Type};
+use std::sync::Arc;
+
+use defeater_capture::{BeliefId, BeliefKind, KindId, Members, Text};
 
 use super::Globals;
-use super::beliefs::{Beliefs, Declared, PEER, opening_kind};
-use super::kinds::FieldTypes;
+use super::beliefs::{Beliefs, Declared, PEER};
+use super::kinds::{FieldTypes, listed_names};
 use super::tree::{Part, Tree};
 use crate::diagnostic::{Mistakes, Word, nearest};
 use crate::expr::check::{Group, Names, Typed};
@@ -56,7 +58,7 @@ impl<'a> Scope<'a> {
     }
 
     fn opening_fields(&self) -> Option<&'a FieldTypes> {
-        opening_kind(&self.serving()?.fsm, self.globals).map(|kind| self.globals.kinds.fields(kind))
+        self.serving()?.opening_kind(&self.globals.kinds).map(|kind| self.globals.kinds.fields(kind))
     }
 
     /// The fields of each message that `msg` can mean here.
@@ -126,7 +128,7 @@ impl Names for Scope<'_> {
             .values()
             .map(|belief| &belief.ty)
             .chain(self.readable_fields().flat_map(|fields| fields.entries.values()));
-        let mut listed = types.flat_map(|ty| if let Some(Type::Names(names)) = ty { names.as_slice() } else { &[] });
+        let mut listed = types.flatten().flat_map(listed_names);
         let constants = &self.globals.constants;
         if self.readable_fields().any(|fields| fields.entries.contains_key(&name.text)) {
             mistakes.add(name.site, format!("unknown belief {name}"), format!("did you mean `msg.{}`?", name.text));
@@ -152,7 +154,7 @@ impl Names for Scope<'_> {
         self.globals.constants.group(name)
     }
 
-    fn firsts(&self) -> Vec<u32> {
+    fn firsts(&self) -> Arc<[u32]> {
         self.globals.constants.firsts()
     }
 }

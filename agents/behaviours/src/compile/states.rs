@@ -10,6 +10,9 @@ use super::Table;
 use crate::declare::Fsm;
 use crate::diagnostic::{Mistakes, Word, nearest};
 
+/// Each loose state is compared with every other, so in a huge machine only the first few are looked at.
+const MOST_COMPARISONS: usize = 4_000_000;
+
 /// How a state is used.
 pub struct Uses {
     pub first: Word,
@@ -64,7 +67,7 @@ pub fn collect(fsm: &Fsm, mistakes: &mut Mistakes) -> Table<Uses> {
 }
 
 fn report_slips(fsm: &Fsm, states: &Table<Uses>, mistakes: &mut Mistakes) {
-    for uses in states.entries.values().filter(|uses| uses.is_loose()) {
+    for uses in states.entries.values().filter(|uses| uses.is_loose()).take(MOST_COMPARISONS / states.entries.len()) {
         let (name, text) = (&uses.first, uses.first.text.as_str());
         let others = || states.entries.values().filter(|other| other.first.text != text);
         // Of two loose names that are slips for each other, the rarer is blamed, or both if neither is.

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use defeater_capture::{Role, StateId, StateInfo};
+use defeater_capture::{KindId, Role, StateId, StateInfo};
 
 use super::Table;
+use super::kinds::Kinds;
 use super::states::{self, Uses};
-use crate::declare::{Agent, Behaviour, Body, Formula, Fsm, Kind, Parallel};
+use crate::declare::{Agent, Behaviour, Body, Formula, Fsm, Kind, Parallel, Transition};
 use crate::diagnostic::{Mistakes, Word};
 use crate::protocols::Protocol;
 
@@ -24,6 +25,8 @@ pub struct Part {
     pub root: usize,
     pub dormant: bool,
     pub has_task: bool,
+    /// The kind of message that opens the conversations that it serves, if there is just one.
+    opening: Option<String>,
     /// Its own states by their short names, and the id of each.
     pub names: Table<Uses>,
     pub ids: Vec<StateId>,
@@ -35,6 +38,19 @@ impl Part {
     pub fn state(&self, name: &Word) -> Option<StateId> {
         self.ids.get(self.names.entries.get_index_of(&name.text)?).copied()
     }
+
+    pub fn opening_kind(&self, kinds: &Kinds) -> Option<KindId> {
+        kinds.id(self.opening.as_ref()?)
+    }
+}
+
+fn opening(fsm: &Fsm) -> Option<String> {
+    let opens = |transition: &&Transition| {
+        fsm.serves.is_some() && transition.from.iter().any(|from| from.text == fsm.initial.text)
+    };
+    let mut kinds = fsm.transitions.iter().filter(opens).map(|transition| Some(&transition.on.as_ref()?.text));
+    let first = kinds.next()?;
+    first.filter(|_| kinds.all(|kind| kind == first)).cloned()
 }
 
 pub struct Branching {
@@ -181,6 +197,7 @@ impl Builder<'_> {
         );
         let (path, parent) = (berth.path.clone(), berth.parent);
         self.tree.parts.push(Part {
+            opening: opening(&fsm),
             fsm,
             path,
             parent,

@@ -184,14 +184,15 @@ pub struct Period(pub(crate) Span);
 
 #[derive(Clone, Debug)]
 pub(crate) enum Span {
-    Exact(Duration),
+    Exact(Duration, Site),
     Written(Word),
     Sum(Box<[Period; 2]>),
 }
 
 impl From<Duration> for Period {
+    #[track_caller]
     fn from(duration: Duration) -> Self {
-        Self(Span::Exact(duration))
+        Self(Span::Exact(duration, Site::caller()))
     }
 }
 

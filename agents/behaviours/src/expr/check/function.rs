@@ -44,7 +44,7 @@ impl Checker<'_> {
             }
             ("index", [agent]) => {
                 return Some((
-                    Expr::collection(Collection::Index(self.names.firsts().into()), [self.agent(agent)?.0]),
+                    Expr::collection(Collection::Index(self.names.firsts()), [self.agent(agent)?.0]),
                     Sort::Whole,
                 ));
             }

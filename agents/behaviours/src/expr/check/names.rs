@@ -1,5 +1,7 @@
 //! What the checker asks about the names in an expression.
 
+use std::sync::Arc;
+
 use defeater_capture::{BeliefId, Members, StateId, Value};
 use defeater_runtime::Happening;
 
@@ -22,7 +24,7 @@ pub trait Names {
     fn report_unknown(&self, name: &Word, mistakes: &mut Mistakes);
     fn group(&self, name: &str) -> Option<&Group>;
     /// The first id of each agent or family, and one past the last.
-    fn firsts(&self) -> Vec<u32>;
+    fn firsts(&self) -> Arc<[u32]>;
 
     fn belief_of(&self, _owner: Members, name: &Word, mistakes: &mut Mistakes) -> Option<(BeliefId, Sort)> {
         mistakes.refuse(
