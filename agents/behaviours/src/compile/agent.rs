@@ -69,7 +69,7 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
     let bases = rules::bases(agent, scope, &mut outline, &defaults, mistakes);
     bases.iter().enumerate().for_each(|(at, base)| nodes[base.state.index()].rules = Some(at));
     for (at, decision) in outline.decisions.iter().enumerate() {
-        file(&mut nodes[decision.state.index()], at.into(), decision.trigger);
+        attach(&mut nodes[decision.state.index()], at.into(), decision.trigger);
     }
     for node in &mut nodes {
         node.timers.sort_by_key(|(_, after)| *after);
@@ -104,7 +104,7 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
         expectations: rules::expectations(agent, scope, mistakes),
         starts,
         initial_beliefs: beliefs
-            .table
+            .by_name
             .entries
             .values()
             .take(beliefs.shared)
@@ -157,7 +157,7 @@ fn region(scope: Scope, mistakes: &mut Mistakes) -> Option<Region> {
         states: part.states.clone(),
         dormant: part.dormant,
         is_sequence: fsm.is_sequence,
-        vars: own.map(|var| (var.into(), beliefs.table.entries[var].first.clone())).collect(),
+        vars: own.map(|var| (var.into(), beliefs.by_name.entries[var].first.clone())).collect(),
         conversation: beliefs.id(path, CONVERSATION).filter(|_| fsm.converses),
         has_task: part.has_task,
         farewell: fsm
@@ -206,7 +206,7 @@ fn decisions(defaults: &[Compiled], tree: &Tree) -> Vec<DecisionInfo> {
     groups.into_iter().map(decision).collect()
 }
 
-fn file(node: &mut Node, decision: DecisionId, trigger: Trigger) {
+fn attach(node: &mut Node, decision: DecisionId, trigger: Trigger) {
     match trigger {
         Trigger::Start | Trigger::News | Trigger::Stop | Trigger::Stale | Trigger::Cycle | Trigger::Expiry(_) => {}
         Trigger::Entry => node.entry = Some(decision),
@@ -256,7 +256,7 @@ fn hearing(scope: Scope, nodes: &[Node]) -> Hearing {
     };
     let (bound, unbound) = (heard(true), heard(false));
     let sent_as = |back: &defeater_capture::KindId| kinds.id(kinds.infos[back.index()].name.strip_prefix(BOUNCE)?);
-    let conversations = scope.beliefs.table.names().enumerate().filter(|(_, name)| name.ends_with(CONVERSATION));
+    let conversations = scope.beliefs.by_name.names().enumerate().filter(|(_, name)| name.ends_with(CONVERSATION));
     Hearing {
         only_bound: bound.difference(&unbound).copied().collect(),
         bounces: bound.union(&unbound).filter_map(|back| Some((sent_as(back)?, *back))).collect(),
@@ -269,7 +269,7 @@ fn hearing(scope: Scope, nodes: &[Node]) -> Hearing {
 
 /// Text can only be compared for equality, so these stand for all of it.
 fn words<'a>(scope: Scope<'a>, parts: impl Iterator<Item = &'a Expr>, starts: &'a [Start]) -> Vec<Text> {
-    let beliefs = || scope.beliefs.table.entries.values();
+    let beliefs = || scope.beliefs.by_name.entries.values();
     let constants = parts.filter_map(|part| if let Expr::Constant(value) = part { Some(value) } else { None });
     let firsts = beliefs()
         .map(|belief| &belief.first)

@@ -4,7 +4,7 @@ use defeater_capture::{BeliefId, BeliefInfo, BeliefKind, Members, Range, Type, V
 
 use super::constants::check_spelling;
 use super::tree::{Part, Tree};
-use super::{Globals, Table};
+use super::{Globals, Namespace};
 use crate::declare::{Agent, Belief, Deed, Domain, Values};
 use crate::diagnostic::{Mistakes, Site, Word};
 use crate::expr::sort::Sort;
@@ -27,7 +27,7 @@ pub struct Declared {
 
 pub struct Beliefs {
     /// By path. Those that each conversation has its own of come last.
-    pub table: Table<Declared>,
+    pub by_name: Namespace<Declared>,
     pub shared: usize,
     /// The positions of those that each part declares.
     pub of_parts: Vec<std::ops::Range<usize>>,
@@ -35,7 +35,7 @@ pub struct Beliefs {
 
 impl Beliefs {
     pub fn new(agent: &Agent, tree: &Tree, globals: &Globals, mistakes: &mut Mistakes) -> Self {
-        let mut beliefs = Self { table: Table::new("belief"), shared: 0, of_parts: vec![0..0; tree.parts.len()] };
+        let mut beliefs = Self { by_name: Namespace::new("belief"), shared: 0, of_parts: vec![0..0; tree.parts.len()] };
         agent.beliefs.iter().for_each(|belief| beliefs.declare(belief, "", None, globals, mistakes));
         let mut deeds =
             tree.parts.iter().flat_map(|part| &part.fsm.transitions).flat_map(|transition| &transition.deeds);
@@ -43,7 +43,7 @@ impl Beliefs {
             beliefs.hide(CONTENT.into(), Some(Type::Any(Vec::new())), None);
         }
         for is_served in [false, true] {
-            beliefs.shared = beliefs.table.entries.len();
+            beliefs.shared = beliefs.by_name.entries.len();
             for (at, part) in tree
                 .parts
                 .iter()
@@ -57,7 +57,7 @@ impl Beliefs {
     }
 
     pub fn id(&self, path: &str, name: &str) -> Option<BeliefId> {
-        self.table.entries.get_index_of(&format!("{path}{name}")).map(BeliefId::from)
+        self.by_name.entries.get_index_of(&format!("{path}{name}")).map(BeliefId::from)
     }
 
     pub fn infos(&self) -> Vec<BeliefInfo> {
@@ -66,11 +66,11 @@ impl Beliefs {
             kind: belief.kind,
             ty: belief.ty.clone().unwrap_or(Type::Bool),
         };
-        self.table.entries.iter().map(info).collect()
+        self.by_name.entries.iter().map(info).collect()
     }
 
     fn declare_part(&mut self, at: usize, part: &Part, globals: &Globals, mistakes: &mut Mistakes) {
-        let (Part { fsm, path, .. }, first) = (part, self.table.entries.len());
+        let (Part { fsm, path, .. }, first) = (part, self.by_name.entries.len());
         fsm.vars.iter().for_each(|var| self.declare(var, path, Some(at), globals, mistakes));
         if fsm.converses || fsm.serves.is_some() {
             self.hide(format!("{path}{CONVERSATION}"), Some(Type::Number(Range::unbounded(false))), Some(at));
@@ -83,11 +83,11 @@ impl Beliefs {
                 self.hide(format!("{path}msg.{field}"), ty.clone(), Some(at));
             }
         }
-        self.of_parts[at] = first..self.table.entries.len();
+        self.of_parts[at] = first..self.by_name.entries.len();
     }
 
     fn hide(&mut self, name: String, ty: Option<Type>, part: Option<usize>) {
-        self.table.entries.insert(name, Declared { kind: BeliefKind::Hidden, ty, first: Value::Unknown, part });
+        self.by_name.entries.insert(name, Declared { kind: BeliefKind::Hidden, ty, first: Value::Unknown, part });
     }
 
     fn declare(
@@ -108,7 +108,7 @@ impl Beliefs {
         }
         let (ty, first) = type_and_first_value(belief, globals, mistakes).unzip();
         let declared = Declared { kind: belief.kind, ty, first: first.unwrap_or_default(), part };
-        self.table.declare(&Word { text: format!("{path}{}", name.text), ..*name }, declared, mistakes);
+        self.by_name.declare(&Word { text: format!("{path}{}", name.text), ..*name }, declared, mistakes);
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use defeater_capture::{AgentId, AgentSet, Decimal, Field, Members, Range, Type, Value};
 
-use super::Table;
+use super::Namespace;
 use super::operand::Operand;
 use crate::declare::{Agent, Domain, Formula, Period, Span, Values, Written};
 use crate::diagnostic::{Mistakes, Site, Word, did_you_mean};
@@ -16,8 +16,8 @@ use crate::expr::{Expr, parse};
 use crate::{Scenario, parse_duration};
 
 pub struct Constants {
-    pub params: Table<Value>,
-    pub groups: Table<Group>,
+    pub params: Namespace<Value>,
+    pub groups: Namespace<Group>,
     /// The params that `--set` changed, since a mistake may be due to one.
     overridden: String,
     /// What [`Names::firsts`] gives, once every agent is declared.
@@ -30,7 +30,7 @@ impl Constants {
             scenario.settings.iter().map(|(name, value)| format!(", or change --set {name}={value}")).collect();
         let mut constants = Self {
             params: Self::params(&scenario.params, &scenario.settings, mistakes),
-            groups: Table::new("agent"),
+            groups: Namespace::new("agent"),
             overridden,
             firsts: None,
         };
@@ -63,8 +63,8 @@ impl Constants {
             .then(|| self.groups.entries.partition_point(|_, group| group.members.first <= agent.0) - 1)
     }
 
-    fn params(declared: &[(Word, Value)], settings: &[(String, String)], mistakes: &mut Mistakes) -> Table<Value> {
-        let mut params = Table::new("param");
+    fn params(declared: &[(Word, Value)], settings: &[(String, String)], mistakes: &mut Mistakes) -> Namespace<Value> {
+        let mut params = Namespace::new("param");
         for (name, value) in declared {
             check_spelling(name, mistakes);
             params.declare(name, value.clone(), mistakes);

@@ -12,7 +12,7 @@ use super::messaging::Reach;
 use super::operand::Operand;
 use super::scope::Scope;
 use super::tree::Part;
-use super::{Table, unless_mistaken};
+use super::{Namespace, unless_mistaken};
 use crate::declare::{Deed, Formula, Transition};
 use crate::diagnostic::{Mistakes, Word};
 use crate::expr::sort::Sort;
@@ -73,7 +73,7 @@ fn heard_kind(scope: Scope, on: &Word, mistakes: &mut Mistakes) -> Option<KindId
         (None, None) if is_rule && on.text != FAILURE_NOTICE => _ = kinds.event(scope.name, on, mistakes),
         (None, Some(sent)) => {
             _ = kinds
-                .table
+                .by_name
                 .find(&Word { text: sent.into(), site: on.site.within(&(BOUNCE.len()..on.text.len())) }, mistakes)
         }
         (None, None) if on.text == FAILURE_NOTICE => {
@@ -83,14 +83,14 @@ fn heard_kind(scope: Scope, on: &Word, mistakes: &mut Mistakes) -> Option<KindId
                 "for a failure inside this state, write `upon = \"failed\"`",
             );
         }
-        (None, None) => _ = kinds.table.find(on, mistakes),
+        (None, None) => _ = kinds.by_name.find(on, mistakes),
     }
     None
 }
 
 /// The name of each transition. One that has none is named after its ends.
 fn names(part: &Part, mistakes: &mut Mistakes) -> Vec<String> {
-    let mut taken = Table::new("transition");
+    let mut taken = Namespace::new("transition");
     for name in part.fsm.transitions.iter().filter_map(|transition| transition.name.as_ref()) {
         if name.text == START && part.path.is_empty() {
             mistakes.add(
@@ -145,7 +145,7 @@ fn default(
     let from: IndexSet<_> = transition.from.iter().map(|from| part.state(from)).collect::<Option<_>>()?;
     let triggers = triggers(scope, transition, &from, mistakes)?;
     let (matching, when, assume) = (unless_mistaken(matching)?, unless_mistaken(when)?, unless_mistaken(assume)?);
-    let kind_of = |belief: &BeliefId| scope.beliefs.table.entries[belief.index()].kind;
+    let kind_of = |belief: &BeliefId| scope.beliefs.by_name.entries[belief.index()].kind;
     if let (Some(matching), Some(written)) = (&matching, &transition.matching) {
         if transition.on.is_none() {
             mistakes.add(written.site, "there is no message to match", "add `on`, or write `when`");

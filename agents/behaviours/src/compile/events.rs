@@ -50,7 +50,7 @@ impl Kinds {
             mistakes.unknown(
                 "event",
                 name,
-                self.table.names().map(|known| known.strip_prefix(&prefix).unwrap_or(known)),
+                self.by_name.names().map(|known| known.strip_prefix(&prefix).unwrap_or(known)),
             );
         }
         found

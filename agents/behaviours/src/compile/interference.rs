@@ -103,7 +103,7 @@ impl Observer<'_> {
 
     fn sensor(&self, DeclaredSensor { agent, input, can }: &DeclaredSensor, mistakes: &mut Mistakes) -> Option<Sensor> {
         let (position, agents) = self.globals.constants.agents_named(agent, mistakes)?;
-        let (belief, declared) = self.agents[position].beliefs.table.find(input, mistakes)?;
+        let (belief, declared) = self.agents[position].beliefs.by_name.find(input, mistakes)?;
         if declared.kind != BeliefKind::Input {
             mistakes.add(input.site, format!("{input} is not an input"), "only `inputs` can be falsified");
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use defeater_capture::{Field, KindId, KindInfo, Members, Text, Type};
 
 use super::constants::Constants;
-use super::{Table, Tree};
+use super::{Namespace, Tree};
 use crate::Scenario;
 use crate::declare::{Agent, Fields, Kind, PERFORMATIVES};
 use crate::diagnostic::{Mistakes, Word, did_you_mean};
@@ -20,7 +20,7 @@ pub const BOUNCE: &str = "undelivered ";
 const OWN: &str = "event";
 
 /// Each field's type; none if its mistake has been reported.
-pub type FieldTypes = Table<Option<Type>>;
+pub type FieldTypes = Namespace<Option<Type>>;
 
 pub struct KindEntry {
     pub fields: FieldTypes,
@@ -30,21 +30,21 @@ pub struct KindEntry {
 }
 
 pub struct Kinds {
-    pub table: Table<KindEntry>,
+    pub by_name: Namespace<KindEntry>,
     pub infos: Arc<[KindInfo]>,
     /// The names that the types of their fields list.
     pub listed_names: BTreeSet<Text>,
     /// Each service's properties, and the kind of the directory's answers about it.
-    pub services: Table<(FieldTypes, KindId)>,
+    pub services: Namespace<(FieldTypes, KindId)>,
 }
 
 impl Kinds {
     pub fn new(scenario: &Scenario, trees: &[Tree], constants: &Constants, mistakes: &mut Mistakes) -> Self {
         let mut kinds = Self {
-            table: Table::new("kind of message"),
+            by_name: Namespace::new("kind of message"),
             infos: Arc::default(),
             listed_names: BTreeSet::new(),
-            services: Table::new("service"),
+            services: Namespace::new("service"),
         };
         let of_protocols: Vec<_> = scenario.protocols.iter().flat_map(|protocol| protocol.kinds(mistakes)).collect();
         for kind in scenario.messages.iter().chain(&of_protocols) {
@@ -54,7 +54,7 @@ impl Kinds {
             kinds.declare(kind, true, constants, mistakes);
         }
         for (name, properties) in &scenario.services {
-            let meaning = (field_types(properties, constants, mistakes), kinds.table.entries.len().into());
+            let meaning = (field_types(properties, constants, mistakes), kinds.by_name.entries.len().into());
             if kinds.services.declare(name, meaning, mistakes) {
                 let providers = Fields::from([("providers", Type::Set(Members::ANYONE))]);
                 kinds.declare(
@@ -81,27 +81,27 @@ impl Kinds {
             performative: kind.performative.as_str().into(),
             fields: kind.fields.entries.iter().map(field).collect(),
         };
-        let types = kinds.table.entries.values().flat_map(|kind| kind.fields.entries.values().flatten());
+        let types = kinds.by_name.entries.values().flat_map(|kind| kind.fields.entries.values().flatten());
         let listed_names = types.flat_map(listed_names).cloned().collect();
-        Self { infos: kinds.table.entries.iter().map(info).collect(), listed_names, ..kinds }
+        Self { infos: kinds.by_name.entries.iter().map(info).collect(), listed_names, ..kinds }
     }
 
     pub fn id(&self, name: &str) -> Option<KindId> {
-        self.table.entries.get_index_of(name).map(KindId::from)
+        self.by_name.entries.get_index_of(name).map(KindId::from)
     }
 
     pub fn fields(&self, kind: KindId) -> &FieldTypes {
-        &self.table.entries[kind.index()].fields
+        &self.by_name.entries[kind.index()].fields
     }
 
     /// Whether it is an event of one agent's own.
     pub fn is_own(&self, kind: KindId) -> bool {
-        self.table.entries[kind.index()].performative == OWN
+        self.by_name.entries[kind.index()].performative == OWN
     }
 
     pub(super) fn declare_own(&mut self, agent: &Agent, name: &Word, fields: FieldTypes, mistakes: &mut Mistakes) {
         let name = Word { text: format!("{}.{}", agent.name.text, name.text), site: name.site };
-        self.table.declare(&name, KindEntry { fields, performative: OWN.into(), is_notice: true }, mistakes);
+        self.by_name.declare(&name, KindEntry { fields, performative: OWN.into(), is_notice: true }, mistakes);
     }
 
     fn declare(&mut self, kind: &Kind, is_notice: bool, constants: &Constants, mistakes: &mut Mistakes) {
@@ -115,22 +115,22 @@ impl Kinds {
         if is_notice {
             fields.entries.values_mut().flatten().for_each(|ty| constants.confine(ty));
         }
-        self.table.declare(&kind.name, KindEntry { fields, performative, is_notice }, mistakes);
+        self.by_name.declare(&kind.name, KindEntry { fields, performative, is_notice }, mistakes);
     }
 
     /// Makes the kind that a transition listens for, if that is a notice which nothing has asked for before.
     fn declare_notice(&mut self, name: &Word, supervises: bool) {
-        let fields = match name.text.strip_prefix(BOUNCE).and_then(|sent| self.table.entries.get(sent)) {
+        let fields = match name.text.strip_prefix(BOUNCE).and_then(|sent| self.by_name.entries.get(sent)) {
             Some(sent) => sent.fields.entries.clone(),
             None if name.text == FAILURE_NOTICE && supervises => Default::default(),
             None => return,
         };
         let notice = KindEntry {
-            fields: Table { what: "field", entries: fields },
+            fields: Namespace { what: "field", entries: fields },
             performative: "failure".into(),
             is_notice: true,
         };
-        self.table.entries.entry(name.text.clone()).or_insert(notice);
+        self.by_name.entries.entry(name.text.clone()).or_insert(notice);
     }
 }
 

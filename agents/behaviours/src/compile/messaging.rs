@@ -68,7 +68,7 @@ impl Actions<'_> {
             );
         }
         let (kind, entry) =
-            globals.kinds.table.find(name, self.mistakes).map(|(kind, entry)| (KindId::from(kind), entry))?;
+            globals.kinds.by_name.find(name, self.mistakes).map(|(kind, entry)| (KindId::from(kind), entry))?;
         if entry.is_notice {
             return self.mistakes.refuse(
                 name.site,

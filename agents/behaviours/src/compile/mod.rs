@@ -37,12 +37,12 @@ use tree::Tree;
 const MOST_OCCURRENCES: u32 = 100_000;
 
 /// Declared names of one sort, in order, and what each stands for.
-struct Table<T> {
+struct Namespace<T> {
     what: &'static str,
     entries: IndexMap<String, T>,
 }
 
-impl<T> Table<T> {
+impl<T> Namespace<T> {
     fn new(what: &'static str) -> Self {
         Self { what, entries: IndexMap::new() }
     }

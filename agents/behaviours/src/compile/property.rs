@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::acquaintance::heard;
 use super::agent::CompiledAgent;
 use super::operand::Operand;
-use super::{Globals, Table, unless_mistaken};
+use super::{Globals, Namespace, unless_mistaken};
 use crate::declare::Formula;
 use crate::diagnostic::{Mistakes, Word};
 use crate::expr::check::{Group, Names, Typed};
@@ -25,7 +25,7 @@ pub struct Observer<'a> {
 
 impl Observer<'_> {
     pub fn properties(&self, declared: &[(Word, Property)], mistakes: &mut Mistakes) -> Vec<CheckedProperty> {
-        let mut names = Table::new("property");
+        let mut names = Namespace::new("property");
         let check = |(name, property): &(Word, Property)| {
             names.declare(name, (), mistakes);
             self.property(name, property, mistakes)
@@ -121,7 +121,7 @@ impl Names for Observer<'_> {
                 .groups
                 .names()
                 .zip(self.agents)
-                .find(|(_, agent)| agent.beliefs.table.entries.contains_key(&name.text)),
+                .find(|(_, agent)| agent.beliefs.by_name.entries.contains_key(&name.text)),
             name.split(),
         ) {
             (Some((owner, _)), _) => mistakes.add(
@@ -144,7 +144,7 @@ impl Names for Observer<'_> {
 
     fn belief_of(&self, owner: Members, name: &Word, mistakes: &mut Mistakes) -> Option<(BeliefId, Sort)> {
         let beliefs = &self.owner(owner, name, mistakes)?.beliefs;
-        let (belief, declared) = beliefs.table.find(name, mistakes)?;
+        let (belief, declared) = beliefs.by_name.find(name, mistakes)?;
         if belief >= beliefs.shared {
             mistakes.add(
                 name.site,

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use super::operand::Operand;
 use super::scope::Scope;
-use super::{Table, rows, unless_mistaken};
+use super::{Namespace, rows, unless_mistaken};
 use crate::declare::rules::OwnEvent;
 use crate::declare::{Agent, Formula};
 use crate::diagnostic::{Mistakes, Word};
@@ -185,11 +185,11 @@ fn composite(name: &Word, complex: &Complex, scope: Scope, mistakes: &mut Mistak
 
 /// The states that its tables may start in, as far as `chosen` allows.
 pub fn starts(agent: &Agent, scope: Scope, chosen: Option<&str>, mistakes: &mut Mistakes) -> Vec<Start> {
-    let (mut names, mut starts) = (Table::new("start"), Vec::new());
+    let (mut names, mut starts) = (Namespace::new("start"), Vec::new());
     for (name, tables) in &agent.starts {
         names.declare(name, (), mistakes);
         let table = |(name, rows): &(Word, crate::Rows)| {
-            let (var, declared) = scope.beliefs.table.find(name, mistakes)?;
+            let (var, declared) = scope.beliefs.by_name.find(name, mistakes)?;
             let Type::Table(columns) = declared.ty.as_ref()? else {
                 return mistakes.refuse(name.site, format!("{name} is not a table"), "a start gives rows to `tables`");
             };

@@ -43,7 +43,8 @@ impl<'a> Scope<'a> {
     /// A belief of this machine, of one around it, or of the agent. One conversation's vars are not seen from outside.
     pub fn belief(&self, name: &str) -> Option<(BeliefId, &'a Declared)> {
         let belief = self.paths().find_map(|path| self.beliefs.id(path, name))?;
-        let (declared, root) = (&self.beliefs.table.entries[belief.index()], |part: usize| self.tree.parts[part].root);
+        let (declared, root) =
+            (&self.beliefs.by_name.entries[belief.index()], |part: usize| self.tree.parts[part].root);
         (belief.index() < self.beliefs.shared || declared.part.map(root) == Some(root(self.part)))
             .then_some((belief, declared))
     }
@@ -95,7 +96,7 @@ impl<'a> Scope<'a> {
 
     /// The beliefs that can be named here, as they would be written.
     fn visible(&self) -> impl Iterator<Item = &'a str> {
-        let named = self.beliefs.table.entries.iter().filter(|(_, declared)| declared.kind != BeliefKind::Hidden);
+        let named = self.beliefs.by_name.entries.iter().filter(|(_, declared)| declared.kind != BeliefKind::Hidden);
         named.filter_map(|(name, _)| self.paths().find_map(|path| name.strip_prefix(path)))
     }
 }
@@ -123,7 +124,7 @@ impl Names for Scope<'_> {
     fn report_unknown(&self, name: &Word, mistakes: &mut Mistakes) {
         let types = self
             .beliefs
-            .table
+            .by_name
             .entries
             .values()
             .map(|belief| &belief.ty)
@@ -134,7 +135,7 @@ impl Names for Scope<'_> {
             mistakes.add(name.site, format!("unknown belief {name}"), format!("did you mean `msg.{}`?", name.text));
         } else if listed.any(|listed| *listed == name.text) {
             mistakes.add(name.site, format!("unknown belief {name}"), format!("a name is quoted: '{}'", name.text));
-        } else if self.beliefs.table.entries.contains_key(&name.text) {
+        } else if self.beliefs.by_name.entries.contains_key(&name.text) {
             mistakes.add(
                 name.site,
                 format!("each conversation has a {name} of its own"),

@@ -60,7 +60,7 @@ fn telling(
     globals: &Globals,
     mistakes: &mut Mistakes,
 ) -> Option<(BeliefId, Value)> {
-    let (belief, declared) = agent.beliefs.table.find(name, mistakes)?;
+    let (belief, declared) = agent.beliefs.by_name.find(name, mistakes)?;
     if !declared.kind.is_told() {
         return mistakes.refuse(
             name.site,
@@ -79,7 +79,7 @@ fn telling(
 
 fn message(text: &Word, globals: &Globals, mistakes: &mut Mistakes) -> Option<(KindId, Vec<Value>)> {
     let (name, given) = statement::parse_message(text, mistakes)?;
-    let (kind, entry) = globals.kinds.table.find(&name, mistakes)?;
+    let (kind, entry) = globals.kinds.by_name.find(&name, mistakes)?;
     let exprs = fill(&name, &entry.fields, &given, true, &globals.constants, mistakes)?;
     let field = |(expr, (field, ty)): (&crate::expr::Expr, (&String, &Option<Type>))| {
         let value = evaluate(expr, text.site, mistakes)?;

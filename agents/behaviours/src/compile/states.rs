@@ -6,7 +6,7 @@
 
 use defeater_capture::Role;
 
-use super::Table;
+use super::Namespace;
 use crate::declare::Fsm;
 use crate::diagnostic::{Mistakes, Word, nearest};
 
@@ -28,9 +28,9 @@ impl Uses {
     }
 }
 
-pub fn collect(fsm: &Fsm, mistakes: &mut Mistakes) -> Table<Uses> {
+pub fn collect(fsm: &Fsm, mistakes: &mut Mistakes) -> Namespace<Uses> {
     let unused = |name: &Word| Uses { first: name.clone(), mentions: 0, entered: false, left: false, role: Role::Busy };
-    let mut states = Table::new("state");
+    let mut states = Namespace::new("state");
     for name in fsm.states.iter().flatten() {
         states.declare(name, unused(name), mistakes);
     }
@@ -66,7 +66,7 @@ pub fn collect(fsm: &Fsm, mistakes: &mut Mistakes) -> Table<Uses> {
     states
 }
 
-fn report_slips(fsm: &Fsm, states: &Table<Uses>, mistakes: &mut Mistakes) {
+fn report_slips(fsm: &Fsm, states: &Namespace<Uses>, mistakes: &mut Mistakes) {
     for uses in states.entries.values().filter(|uses| uses.is_loose()).take(MOST_COMPARISONS / states.entries.len()) {
         let (name, text) = (&uses.first, uses.first.text.as_str());
         let others = || states.entries.values().filter(|other| other.first.text != text);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use defeater_capture::{KindId, Role, StateId, StateInfo};
 
-use super::Table;
+use super::Namespace;
 use super::kinds::Kinds;
 use super::states::{self, Uses};
 use crate::declare::{Agent, Behaviour, Body, Formula, Fsm, Kind, Parallel, Transition};
@@ -28,7 +28,7 @@ pub struct Part {
     /// The kind of message that opens the conversations that it serves, if there is just one.
     opening: Option<String>,
     /// Its own states by their short names, and the id of each.
-    pub names: Table<Uses>,
+    pub names: Namespace<Uses>,
     pub ids: Vec<StateId>,
     /// The ids of those and of all inside them.
     pub states: Range<u32>,
@@ -64,9 +64,9 @@ pub struct Branching {
 pub struct Tree {
     pub parts: Vec<Part>,
     /// By path.
-    pub states: Table<(StateInfo, Branching)>,
+    pub states: Namespace<(StateInfo, Branching)>,
     /// The behaviours that have names, and the part of each.
-    pub behaviours: Table<usize>,
+    pub behaviours: Namespace<usize>,
     /// The kinds of message that its tasks need.
     pub kinds: Vec<Kind>,
 }
@@ -92,8 +92,8 @@ impl Tree {
     pub fn new(agent: &Agent, protocols: &[Protocol], mistakes: &mut Mistakes) -> Self {
         let tree = Self {
             parts: Vec::new(),
-            states: Table::new("state"),
-            behaviours: Table::new("behaviour"),
+            states: Namespace::new("state"),
+            behaviours: Namespace::new("behaviour"),
             kinds: Vec::new(),
         };
         let mut builder = Builder { tree, agent: &agent.name.text, protocols, mistakes };
@@ -184,7 +184,7 @@ impl Builder<'_> {
         fsm.idle.extend(fsm.serves.as_ref().map(|_| fsm.initial.clone()));
         let (names, inside, part) =
             (states::collect(&fsm, self.mistakes), std::mem::take(&mut fsm.inside), self.tree.parts.len());
-        let mut contents = Table::new("inside of the state");
+        let mut contents = Namespace::new("inside of the state");
         for (name, behaviour) in
             inside.iter().filter(|(name, _)| names.find(name, self.mistakes).is_some()).collect::<Vec<_>>()
         {
@@ -261,7 +261,7 @@ impl Builder<'_> {
                 "add one, with a name and a behaviour",
             );
         }
-        let mut names = Table::new("branch");
+        let mut names = Namespace::new("branch");
         let branch = |(name, behaviour): &(Word, Behaviour)| {
             names
                 .declare(name, (), self.mistakes)

@@ -9,7 +9,7 @@ use defeater_runtime::{TaskFn, TaskFuture};
 
 use super::closure::{Answer, Callable};
 use super::formula::{Values, Written};
-use super::{Behaviour, Deed, Domain, Formula, Fsm, Period, Transition};
+use super::{Behaviour, Deed, Domain, Formula, Fsm, Kind, Period, Transition};
 use crate::diagnostic::{Site, Word};
 use crate::expr::sort::Sort;
 use crate::expr::statement::Statement;
@@ -74,7 +74,7 @@ impl Task {
     }
 
     /// The machine that waits for the task, and the two kinds of message that it needs, named after `path`.
-    pub(crate) fn expand(&self, path: &str) -> (Fsm, [super::Kind; 2]) {
+    pub(crate) fn expand(&self, path: &str) -> (Fsm, [Kind; 2]) {
         let word = |text: &str| Word { text: text.into(), site: self.site };
         let kinds = ["returned", "raised"].map(|fate| word(&format!("{path}.{fate}")));
         let mut launch = Transition::new("launch").from("ready").to("running");
@@ -103,15 +103,10 @@ impl Task {
 
         let [returned, raised] = kinds;
         let reason = Domain(Values::Type(Type::Any(vec!["the task gave an error".into()])));
-        let fields = [
-            Vec::from_iter(self.result.iter().map(|(_, ty)| (word("value"), ty.clone()))),
-            vec![(word("reason"), reason)],
-        ];
-        let [value, reason] = fields;
-        (
-            fsm.written_at(self.site),
-            [super::Kind::new(returned, "inform", value), super::Kind::new(raised, "failure", reason)],
-        )
+        let value = Vec::from_iter(self.result.iter().map(|(_, ty)| (word("value"), ty.clone())));
+        let kinds =
+            [Kind::new(returned, "inform", value), Kind::new(raised, "failure", vec![(word("reason"), reason)])];
+        (fsm.written_at(self.site), kinds)
     }
 }
 

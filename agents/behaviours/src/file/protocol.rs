@@ -7,10 +7,10 @@ use super::shape::{FIELDS, Key, key, required};
 use crate::declare::Payload;
 use crate::diagnostic::Word;
 use crate::expr::statement::Contents;
-use crate::protocols::{Family, Initiator, Protocol, Responder};
+use crate::protocols::{Initiator, Interaction, Protocol, Responder};
 
 pub const PROTOCOL: [Key; 6] = [
-    required("type", OneOf(&Family::NAMES), "Which protocol it is."),
+    required("type", OneOf(&Interaction::NAMES), "Which protocol it is."),
     key("ask", FIELDS, "The fields of what is asked."),
     key("bid", FIELDS, "The fields of a bid."),
     key("result", FIELDS, "The fields of a result."),
@@ -42,11 +42,11 @@ pub const RESPONDER: [Key; 8] = [
 
 impl<'a> Reader<'a> {
     pub fn protocol(&mut self, name: Word, node: Node<'a>) -> Option<Protocol> {
-        let [family, ask, bid, result, deadline, patience] = self.keys(node, &PROTOCOL)?;
+        let [interaction, ask, bid, result, deadline, patience] = self.keys(node, &PROTOCOL)?;
         let [ask, bid, result] = [ask, bid, result].map(|fields| self.fields(fields));
         let [deadline, patience] = [deadline, patience].map(|period| self.period(period));
-        let family = self.word(family)?;
-        let usual = Protocol::new(name, self.one_of("type of protocol", &family, &Family::NAMED)?);
+        let interaction = self.word(interaction)?;
+        let usual = Protocol::new(name, self.one_of("type of protocol", &interaction, &Interaction::NAMED)?);
         Some(Protocol {
             ask,
             bid,

@@ -65,7 +65,7 @@ impl<'a> Reader<'a> {
             self.entries(expect).into_iter().filter_map(|(name, node)| self.expectation(name, node)).collect();
     }
 
-    /// A field may be called `all` too, but then it stands with no list of events, or beside other fields.
+    /// A field may be called `all` too, unless its type is a list of names.
     fn own_event(&mut self, node: Node<'a>) -> Option<OwnEvent> {
         if !node.get_ref().as_table().is_some_and(|table| {
             COMPOSITIONS.iter().any(|(key, _)| table.get(*key).is_some_and(|parts| parts.get_ref().is_array()))

@@ -1,6 +1,6 @@
 //! The side of a protocol that opens the conversation.
 
-use super::{Family, Protocol};
+use super::{Interaction, Protocol};
 use crate::declare::{Behaviour, Body, Deed, Domain, Formula, Fsm, Payload, Transition};
 use crate::diagnostic::{Mistakes, Site, Word};
 
@@ -99,20 +99,20 @@ impl Initiator {
     }
 
     pub(crate) fn expand(&self, protocol: &Protocol, mistakes: &mut Mistakes) -> Option<Fsm> {
-        let net = &[Family::ContractNet][..];
+        let net = &[Interaction::ContractNet][..];
         let keys = [
-            ("until", self.until.is_some(), &[Family::Subscribe][..]),
+            ("until", self.until.is_some(), &[Interaction::Subscribe][..]),
             ("lowest` or `highest", self.ranking.is_some(), net),
             ("when", self.when.is_some(), net),
             ("rounds", self.rounds.is_some(), net),
             ("again", self.again.is_some(), net),
         ];
-        protocol.family.refuse_unused(&keys, self.site, mistakes);
-        let fsm = match protocol.family {
-            Family::Request | Family::Query => self.request(protocol),
-            Family::Propose => self.propose(protocol),
-            Family::Subscribe => self.subscribe(protocol),
-            Family::ContractNet => self.contract_net(protocol, mistakes)?,
+        protocol.interaction.refuse_unused(&keys, self.site, mistakes);
+        let fsm = match protocol.interaction {
+            Interaction::Request | Interaction::Query => self.request(protocol),
+            Interaction::Propose => self.propose(protocol),
+            Interaction::Subscribe => self.subscribe(protocol),
+            Interaction::ContractNet => self.contract_net(protocol, mistakes)?,
         };
         let finals = ["informed", "accepted", "cancelled", "refused", "rejected", "no_bids", "failure", "timed_out"];
         Some(fsm.conversation().finals(finals).written_at(self.site))

@@ -10,8 +10,9 @@ pub use responder::Responder;
 use crate::declare::{Fields, Kind, Period, Span};
 use crate::diagnostic::{Mistakes, Site, Word};
 
+/// Which of FIPA's protocols one is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
+pub(crate) enum Interaction {
     Request,
     Query,
     Propose,
@@ -19,7 +20,7 @@ pub(crate) enum Family {
     ContractNet,
 }
 
-impl Family {
+impl Interaction {
     pub const NAMED: [(&str, Self); 5] = [
         ("request", Self::Request),
         ("query", Self::Query),
@@ -45,18 +46,19 @@ impl Family {
     }
 
     fn name(self) -> &'static str {
-        Self::NAMED.iter().find(|(_, family)| *family == self).map_or("", |(name, _)| name)
+        Self::NAMED.iter().find(|(_, interaction)| *interaction == self).map_or("", |(name, _)| name)
     }
 
     /// Reports each key that was given, but that this kind of protocol has no use for.
-    fn refuse_unused(self, keys: &[(&str, bool, &[Family])], site: Site, mistakes: &mut Mistakes) {
+    fn refuse_unused(self, keys: &[(&str, bool, &[Interaction])], site: Site, mistakes: &mut Mistakes) {
         for (key, ..) in keys.iter().filter(|(_, is_given, users)| *is_given && !users.contains(&self)) {
             mistakes.add(site, format!("a {} protocol has no use for `{key}`", self.name()), "remove it");
         }
     }
 }
 
-const WITH_RESULT: &[Family] = &[Family::Request, Family::Query, Family::Subscribe, Family::ContractNet];
+const WITH_RESULT: &[Interaction] =
+    &[Interaction::Request, Interaction::Query, Interaction::Subscribe, Interaction::ContractNet];
 
 /// A protocol, with the content of its messages and its deadlines.
 /// Its kinds of message are named after it, as in `haul.cfp`.
@@ -64,7 +66,7 @@ const WITH_RESULT: &[Family] = &[Family::Request, Family::Query, Family::Subscri
 #[must_use]
 pub struct Protocol {
     pub(crate) name: Word,
-    pub(crate) family: Family,
+    pub(crate) interaction: Interaction,
     pub(crate) ask: Fields,
     pub(crate) bid: Fields,
     pub(crate) result: Fields,
@@ -73,39 +75,39 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    pub(crate) fn new(name: Word, family: Family) -> Self {
+    pub(crate) fn new(name: Word, interaction: Interaction) -> Self {
         let (ask, bid, result) = Default::default();
-        Self { name, family, ask, bid, result, deadline: "5s".into(), patience: "1m".into() }
+        Self { name, interaction, ask, bid, result, deadline: "5s".into(), patience: "1m".into() }
     }
 
     /// One agent asks another to do something.
     #[track_caller]
     pub fn request(name: &str) -> Self {
-        Self::new(Word::here(name), Family::Request)
+        Self::new(Word::here(name), Interaction::Request)
     }
 
     /// One agent asks another for something that it knows.
     #[track_caller]
     pub fn query(name: &str) -> Self {
-        Self::new(Word::here(name), Family::Query)
+        Self::new(Word::here(name), Interaction::Query)
     }
 
     /// One agent offers something, which another accepts or rejects.
     #[track_caller]
     pub fn propose(name: &str) -> Self {
-        Self::new(Word::here(name), Family::Propose)
+        Self::new(Word::here(name), Interaction::Propose)
     }
 
     /// One agent asks another to tell it something now, and whenever that changes.
     #[track_caller]
     pub fn subscribe(name: &str) -> Self {
-        Self::new(Word::here(name), Family::Subscribe)
+        Self::new(Word::here(name), Interaction::Subscribe)
     }
 
     /// One agent calls for bids, perhaps over several rounds, and gives the job to the best.
     #[track_caller]
     pub fn contract_net(name: &str) -> Self {
-        Self::new(Word::here(name), Family::ContractNet)
+        Self::new(Word::here(name), Interaction::ContractNet)
     }
 
     /// The fields of the opening message.
@@ -153,7 +155,7 @@ impl Protocol {
     }
 
     fn opening(&self) -> String {
-        self.kind(self.family.kinds()[0])
+        self.kind(self.interaction.kinds()[0])
     }
 
     fn undelivered(&self, name: &str) -> String {
@@ -162,10 +164,10 @@ impl Protocol {
 
     pub(crate) fn kinds(&self, mistakes: &mut Mistakes) -> Vec<Kind> {
         let keys = [
-            ("bid", !self.bid.0.is_empty(), &[Family::ContractNet][..]),
+            ("bid", !self.bid.0.is_empty(), &[Interaction::ContractNet][..]),
             ("result", !self.result.0.is_empty(), WITH_RESULT),
         ];
-        self.family.refuse_unused(&keys, self.name.site, mistakes);
+        self.interaction.refuse_unused(&keys, self.name.site, mistakes);
         let kind = |(at, &name): (usize, &&str)| {
             let fields = match name {
                 _ if at == 0 => self.ask.clone(),
@@ -181,6 +183,6 @@ impl Protocol {
             };
             Kind::new(Word { text: self.kind(name), site: self.name.site }, performative, fields.0)
         };
-        self.family.kinds().iter().enumerate().map(kind).collect()
+        self.interaction.kinds().iter().enumerate().map(kind).collect()
     }
 }

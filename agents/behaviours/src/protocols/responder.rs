@@ -2,7 +2,7 @@
 
 use defeater_capture::{BeliefKind, Type};
 
-use super::{Family, Protocol, WITH_RESULT};
+use super::{Interaction, Protocol, WITH_RESULT};
 use crate::declare::{Behaviour, Belief, Body, Deed, Formula, Fsm, Payload, Transition};
 use crate::diagnostic::{Mistakes, Site, Word};
 use crate::expr::statement::Contents;
@@ -75,7 +75,7 @@ impl Responder {
     /// A var of which each conversation has its own.
     #[track_caller]
     pub fn var(mut self, name: &str, initial: impl Into<defeater_capture::Value>) -> Self {
-        self.vars.extend(Fsm::new("").var(name, initial).vars);
+        self.vars.push(Belief::new(name, BeliefKind::Var, None, Some(Formula::from(initial.into()))));
         self
     }
 
@@ -88,34 +88,35 @@ impl Responder {
     pub(crate) fn expand(&self, protocol: &Protocol, mistakes: &mut Mistakes) -> Fsm {
         let is_given = |payload: &Payload| !matches!(&payload.0, Contents::Each(fields) if fields.is_empty());
         let keys = [
-            ("bid", is_given(&self.bid), &[Family::ContractNet][..]),
+            ("bid", is_given(&self.bid), &[Interaction::ContractNet][..]),
             ("result", is_given(&self.result), WITH_RESULT),
-            ("work", self.work.is_some(), &[Family::Request, Family::Query, Family::ContractNet]),
+            ("work", self.work.is_some(), &[Interaction::Request, Interaction::Query, Interaction::ContractNet]),
         ];
-        protocol.family.refuse_unused(&keys, self.site, mistakes);
+        protocol.interaction.refuse_unused(&keys, self.site, mistakes);
 
         let opened = |name| Transition {
             when: self.when.clone(),
             ..Transition::new(name).from("ready").on(&protocol.opening())
         };
-        let mut fsm = match protocol.family {
-            Family::Request | Family::Query if self.work.is_none() => {
+        let mut fsm = match protocol.interaction {
+            Interaction::Request | Interaction::Query if self.work.is_none() => {
                 Fsm::new("ready").transition(self.informing(protocol, opened("inform")))
             }
-            Family::Request | Family::Query => {
+            Interaction::Request | Interaction::Query => {
                 self.working(protocol, opened("agree").reply(&protocol.kind("agree"), ()))
             }
-            Family::Propose => Fsm::new("ready")
+            Interaction::Propose => Fsm::new("ready")
                 .transition(opened("accept").then_doing(&self.deeds).reply(&protocol.kind("accept"), ())),
-            Family::Subscribe => self.publishing(protocol, opened("agree")),
-            Family::ContractNet => self.bidding(protocol, opened),
+            Interaction::Subscribe => self.publishing(protocol, opened("agree")),
+            Interaction::ContractNet => self.bidding(protocol, opened),
         };
-        let no = if protocol.family == Family::Propose { "reject" } else { "refuse" };
+        let no = if protocol.interaction == Interaction::Propose { "reject" } else { "refuse" };
         let unwilling =
             Transition::new(no).from("ready").on(&protocol.opening()).priority(-1).reply(&protocol.kind(no), ());
         fsm.transitions.extend(self.when.as_ref().map(|_| unwilling.plumbing()));
         // In a contract net, a loser's `failure` could be taken for the winner's.
-        let apologises = matches!(protocol.family, Family::Request | Family::Query | Family::Subscribe);
+        let apologises =
+            matches!(protocol.interaction, Interaction::Request | Interaction::Query | Interaction::Subscribe);
         fsm.apology = apologises.then(|| Word { text: protocol.kind("failure"), site: self.site });
         fsm.vars.extend_from_slice(&self.vars);
         fsm.serves(self.serves.clone()).finals(["over"]).written_at(self.site)
