@@ -1,4 +1,4 @@
-//! Opens and creates trace files, and replaces others in one step.
+//! Opens traces, and writes files so that a full disk or a kill costs nothing that was there.
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Write};
@@ -17,19 +17,10 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Replaces an earlier trace, but no other file: a slip on the command line must not cost a scenario.
+    /// An earlier trace stays until the new one has its header. From then on, one that is cut short still opens.
     pub fn create(path: &Path, program: &Program, seed: u64, simulated: bool) -> Result<Self, Error> {
-        if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !holds_trace(path) {
-            return Err(Error::in_file(
-                path,
-                "this file exists and is not a trace",
-                "choose another path, or remove the file",
-            ));
-        }
         let header = Header { schema: program.schema().clone(), origin: program.origin(), seed, simulated };
-        let writer = File::create(path)
-            .and_then(|file| TraceWriter::new(file, &header))
-            .map_err(|error| Error::unwritable(path, error))?;
+        let writer = write_trace(path, |file| TraceWriter::new(file.try_clone()?, &header))?;
         Ok(Self { path: path.into(), writer: Arc::new(writer) })
     }
 
@@ -38,11 +29,28 @@ impl Recording {
     }
 }
 
-/// Saves a run that was made in virtual time.
+/// Saves a run that was made in virtual time, whole or not at all.
 pub fn save_run(path: &Path, program: &Program, events: &[Event]) -> Result<(), Error> {
-    let recording = Recording::create(path, program, 0, true)?;
-    recording.writer.write(events);
-    recording.finish()
+    let header = Header { schema: program.schema().clone(), origin: program.origin(), seed: 0, simulated: true };
+    write_trace(path, |file| {
+        let writer = TraceWriter::new(file, &header)?;
+        writer.write(events);
+        writer.finish()
+    })
+}
+
+/// Replaces an earlier trace, but no other file: a slip on the command line must not cost a scenario.
+fn write_trace<T>(path: &Path, write: impl FnOnce(&File) -> io::Result<T>) -> Result<T, Error> {
+    let written = match path.metadata() {
+        // A pipe or a device.
+        Ok(other) if !other.is_file() => File::create(path).and_then(|file| write(&file)),
+        Ok(file) if file.len() > 0 && !holds_trace(path) => {
+            let help = "choose another path, or remove the file";
+            return Err(Error::in_file(path, "this file exists and is not a trace", help));
+        }
+        _ => replace_by(path, write),
+    };
+    written.map_err(|error| Error::unwritable(path, error))
 }
 
 /// Saves each run under its name, made fit for a file and unlike the others, and gives the files in order.
@@ -115,13 +123,27 @@ fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
 
 /// Whatever happens meanwhile, the file is either as it was or holds all of `bytes`.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let write = || {
-        // A link stays a link.
-        let path = path.canonicalize().unwrap_or(path.into());
-        let mut file = draft_beside(&path)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|error| Error::unwritable(path, error))
+    replace_by(path, |mut file| file.write_all(bytes)).map_err(|error| Error::unwritable(path, error))
+}
+
+fn replace_by<T>(path: &Path, write: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
+    // A link stays a link, and a private file stays private.
+    let path = path.canonicalize().unwrap_or(path.into());
+    let draft = draft_beside(&path)?;
+    if let Ok(old) = path.metadata() {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    let written = write(draft.as_file())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(written)
+}
+
+/// Makes a file that holds all of `bytes`, unless there is one already.
+pub fn create_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut draft = draft_beside(path)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(path)?;
+    Ok(())
 }

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use defeater_behaviours::{Program, Scenario};
+use defeater_behaviours::{Program, Scenario, did_you_mean};
 use defeater_capture::{Cause, Verdict};
 use defeater_cluster::Crew;
 use defeater_tester::{Campaign, DisruptionKind, Helpers, Limits, Plan};
 
-use crate::accepted::{Accepted, Identity};
+use crate::accepted::{Accepted, KnownFinding};
 use crate::report::{self, Page};
 use crate::{Error, Nodes};
 
@@ -69,10 +69,10 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn identity(&self) -> Identity {
+    pub(crate) fn known(&self) -> KnownFinding {
         let disruption = self.disruption.map_or("none".into(), |kind| kind.to_string());
         let [agent, state] = [&self.agent, &self.state].map(|name| self.property.is_none().then(|| name.clone()));
-        Identity { agent, state, property: self.property.clone(), cause: self.cause, disruption }
+        KnownFinding { agent, state, property: self.property.clone(), cause: self.cause, disruption }
     }
 }
 
@@ -116,9 +116,25 @@ impl TestReport {
     }
 
     /// Lives with the finding of this [`Finding::id`], such as `"walker/on_trial/defeated/none"`.
+    ///
+    /// An id that no finding has fails nothing, but the report and [`assert_passes`](Self::assert_passes) warn of it.
     pub fn accept(mut self, id: &str) -> Self {
         self.accepted_ids.push(id.into());
         self
+    }
+
+    /// A sentence for each id that was given to [`Self::accept`] in vain.
+    pub(crate) fn unknown_ids(&self) -> impl Iterator<Item = String> {
+        let unknown = self.accepted_ids.iter().filter(|id| self.findings().all(|finding| finding.id != **id));
+        unknown.map(|id| format!("`{id}` is accepted, but there is no such finding; {}", self.help_for_id(id)))
+    }
+
+    /// What to say to someone who names a finding that there is not.
+    pub(crate) fn help_for_id(&self, id: &str) -> String {
+        match &Vec::from_iter(self.findings().map(|finding| finding.id))[..] {
+            [] => "this scenario has no findings now".into(),
+            ids => did_you_mean(id, ids.iter().map(String::as_str)),
+        }
     }
 
     /// Every finding, worst first.
@@ -142,12 +158,12 @@ impl TestReport {
                 sufferer: found.agent,
                 other_failures: found.other_failures.clone(),
             };
-            let identity = finding.identity();
+            let known = finding.known();
             let subject = finding.property.clone().unwrap_or_else(|| format!("{}/{}", finding.agent, finding.state));
-            let id = format!("{subject}/{cause}/{}", identity.disruption);
+            let id = format!("{subject}/{cause}/{}", known.disruption);
             Finding {
                 accepted: self.accepted_ids.contains(&id)
-                    || self.accepted.findings.contains(&identity)
+                    || self.accepted.findings.contains(&known)
                     || finding.property.as_ref().is_some_and(|name| self.accepted.expected.contains(name)),
                 id,
                 ..finding
@@ -222,6 +238,7 @@ impl TestReport {
             println!("{}", self.replay(run));
         }
         assert!(self.passes(), "\n{self}");
+        self.unknown_ids().for_each(|warning| eprintln!("warning: {warning}"));
     }
 }
 

@@ -209,16 +209,13 @@ impl Event {
         Duration::from_nanos(self.time_ns)
     }
 
-    /// Whether every id in the event points at something, as one read from a file may not.
-    pub(crate) fn fits(&self, schema: &Schema) -> bool {
+    /// Whether every id in the event points at something, as one read from a file or a line may not.
+    pub fn fits(&self, schema: &Schema) -> bool {
         use EventKind::*;
         let is_agent = self.agent.index() < schema.agents();
         let raised = if let Raised(event) = &self.kind { Some(event) } else { None };
         if let Some(message) = self.kind.message().map(|(_, message)| message).or(raised) {
-            return schema
-                .kinds
-                .get(message.kind.index())
-                .is_some_and(|kind| kind.fields.len() == message.fields.len());
+            return message.fits(schema);
         }
         match &self.kind {
             Underway(..) => return true,

@@ -45,6 +45,11 @@ impl Message {
         Self { from: rename(self.from), to: rename(self.to), fields, ..*self }
     }
 
+    /// Whether it is of a kind that the schema has, with a value for each field.
+    pub fn fits(&self, schema: &Schema) -> bool {
+        schema.kinds.get(self.kind.index()).is_some_and(|kind| kind.fields.len() == self.fields.len())
+    }
+
     /// A message in no conversation, and with no deadline.
     #[inline]
     pub fn new(kind: KindId, from: AgentId, to: AgentId, fields: impl IntoIterator<Item = Value>) -> Self {

@@ -49,18 +49,25 @@ impl Tls {
             names.push(host.trim().trim_matches(['[', ']']).into());
         }
         let texts = crate::wire::issue_certificates(names).map_err(|why| Trouble::new(why, "check the hosts"))?;
-        let written = fs::create_dir_all(folder)
-            .and_then(|()| unchecked.0.iter().zip(texts).try_for_each(|(path, text)| write_privately(path, &text)));
-        written.map(|()| unchecked).map_err(|error| {
+        write_privately(folder, texts).map(|()| unchecked).map_err(|error| {
             let help = "check the folder, its permissions and the space left";
             Trouble::new(format_args!("cannot write in {}: {error}", folder.display()), help)
         })
     }
 }
 
-fn write_privately(path: &Path, text: &str) -> io::Result<()> {
-    let mut options = fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(path)?.write_all(text.as_bytes())
+/// No file gets its name until all are written, so that a full disk leaves no half of a cluster.
+fn write_privately(folder: &Path, texts: [String; 3]) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut drafts = Vec::new();
+    for text in texts {
+        // Only its owner can read a temporary file.
+        let draft = drafts.push_mut(tempfile::NamedTempFile::new_in(folder)?);
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+    }
+    for (draft, name) in drafts.into_iter().zip(FILES) {
+        draft.persist_noclobber(folder.join(name))?;
+    }
+    Ok(())
 }

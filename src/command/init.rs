@@ -1,13 +1,13 @@
 //! `init`
 
-use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use clap::Args;
 
 use super::{Session, Status, command_line};
 use crate::Error;
+use crate::files::create_new;
 
 #[derive(Args)]
 pub struct Init {
@@ -18,9 +18,7 @@ pub struct Init {
 
 impl Init {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
-        let written =
-            File::create_new(&self.path).and_then(|mut file| file.write_all(include_bytes!("first-scenario.toml")));
-        written.map_err(|error| match error.kind() {
+        create_new(&self.path, include_bytes!("first-scenario.toml")).map_err(|error| match error.kind() {
             ErrorKind::AlreadyExists => {
                 Error::in_file(&self.path, "this file exists", "name another, as in `init mine.toml`")
             }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use defeater_behaviours::did_you_mean;
 use defeater_tester::{Limits, Plan};
 use indicatif::ProgressStyle;
 
@@ -14,7 +13,7 @@ use super::{Session, Status, Subject, command_line};
 use crate::accepted::Accepted;
 use crate::files::save_run;
 use crate::report::test::Advice;
-use crate::{Error, Finding, Nodes, Recorded, TestReport, report};
+use crate::{Error, Nodes, Recorded, TestReport, report};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
@@ -97,16 +96,13 @@ impl Test {
     pub(super) fn perform(self, session: &mut Session) -> Result<Status, Error> {
         self.reports.check([])?;
         let mut report = self.limits.test(session, &self.subject, self.nodes.nodes())?;
-        let path = Accepted::path_for(&report.program);
-        let saves = self.accept && (report.findings().next().is_some() || path.exists());
-        if saves {
-            // What is not found with other params, or within a limit, may well still be there.
-            let prune = self.subject.settings().is_empty()
+        let has_recorded = self.accept && {
+            let was_whole = self.subject.settings().is_empty()
                 && self.limits.arguments().next().is_none()
                 && !report.stopped_at_a_limit();
-            let found: Vec<_> = report.findings().map(|finding| finding.identity()).collect();
-            report.accepted = report.accepted.save(&path, &found, prune)?;
-        }
+            let found = Vec::from_iter(report.findings().map(|finding| finding.known()));
+            report.accepted.record(&report.program, &found, was_whole)?
+        };
         self.reports.write(&report)?;
         let again = |verb: &str, last: &[String]| {
             command_line(
@@ -118,14 +114,15 @@ impl Test {
         };
         let advice = Advice {
             replay: &|finding| again("replay", &["--run".into(), finding.run.to_string()]),
-            accept: &|_| "To live with them, add --accept.".into(),
+            accept: &|_| report::ADD_ACCEPT.into(),
             all: self.all,
         };
         if session.json {
             report::test::json(session.out, &report, &advice)?;
         } else {
             report::test::text(&mut session.page(), &report, &advice)?;
-            if saves {
+            if has_recorded {
+                let path = Accepted::path_for(&report.program);
                 session.page().line(format_args!("The accepted findings are in {}.", path.display()))?;
             }
         }
@@ -208,18 +205,11 @@ impl RunChoice {
     }
 
     fn run_id(&self, report: &TestReport) -> Result<usize, Error> {
-        let findings: Vec<Finding> = report.findings().collect();
         let Some(id) = &self.finding else {
-            return Ok(self
-                .run
-                .or(findings.iter().min_by_key(|finding| finding.accepted).map(|finding| finding.run))
-                .unwrap_or(1));
+            let first = report.findings().min_by_key(|finding| finding.accepted);
+            return Ok(self.run.or(first.map(|finding| finding.run)).unwrap_or(1));
         };
-        let help = || match findings.len() {
-            0 => "this scenario has no findings now".into(),
-            _ => did_you_mean(id, findings.iter().map(|finding| finding.id.as_str())),
-        };
-        let found = findings.iter().find(|finding| finding.id == *id);
-        found.map(|finding| finding.run).ok_or_else(|| Error::usage(format_args!("there is no finding `{id}`"), help()))
+        let unknown = || Error::usage(format_args!("there is no finding `{id}`"), report.help_for_id(id));
+        report.findings().find(|finding| finding.id == *id).map(|finding| finding.run).ok_or_else(unknown)
     }
 }

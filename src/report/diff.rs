@@ -4,7 +4,7 @@ use std::io::Write;
 
 use defeater_behaviours::statement;
 use defeater_capture::{AgentId, Schema, Text, Verdict};
-use defeater_search::{Comparison, Doubt, Nudge, Occasion, Post, Sign};
+use defeater_search::{Comparison, Doubt, Nudge, Occasion, Parting, Post, Sign};
 use indexmap::IndexSet;
 use serde::Serialize;
 
@@ -118,13 +118,18 @@ pub fn stimulus(schema: &Schema, nudge: &Nudge) -> String {
         .join(", ")
 }
 
+fn sent(signs: &[Sign]) -> impl Iterator<Item = &Post> {
+    signs.iter().filter_map(|sign| if let Sign::Sent(post) = sign { Some(post) } else { None })
+}
+
 fn reaction(schema: &Schema, comparison: &Comparison, signs: &[Sign]) -> String {
-    let sign = |sign: &Sign| match sign {
-        Sign::Sent(message) => post(schema, message, "to"),
-        Sign::Entered(state) => state.to_string(),
+    let entered = |sign: &Sign| if let Sign::Entered(state) = sign { Some(state.to_string()) } else { None };
+    let (verb, none, what): (_, _, Vec<_>) = if comparison.is_by_states {
+        ("enters", "no state", signs.iter().filter_map(entered).collect())
+    } else {
+        ("sends", "nothing", sent(signs).map(|message| post(schema, message, "to")).collect())
     };
-    let (verb, none) = if comparison.is_by_states { ("enters", "no state") } else { ("sends", "nothing") };
-    format!("{verb} {}", if signs.is_empty() { none.into() } else { Vec::from_iter(signs.iter().map(sign)).join(", ") })
+    format!("{verb} {}", if what.is_empty() { none.into() } else { what.join(", ") })
 }
 
 fn doubt(doubt: &Doubt) -> String {

@@ -7,7 +7,7 @@ use defeater_capture::Verdict;
 use defeater_tester::{DisruptionKind, MOST_AGENTS, windows};
 
 use super::json::{List, Object, object};
-use super::page::{BOLD, FAINT, Page, WIDTH, style_of};
+use super::page::{BOLD, FAINT, Page, WARNING, WIDTH, style_of};
 use super::runs::{self, Either, Joint};
 use super::story::Story;
 use super::warnings;
@@ -47,25 +47,25 @@ pub fn text(page: &mut Page, report: &TestReport, advice: &Advice) -> Result<(),
         page.line(format_args!("--all tells the story of each of these {} findings.", findings.len()))?;
     }
 
+    report.unknown_ids().try_for_each(|warning| page.paragraph(WARNING, "warning: ", warning))?;
     let new: Vec<_> = findings.iter().filter(|finding| !finding.accepted).collect();
-    let conclusion = match (findings.len(), new.len()) {
-        (0, _) => "No findings.".into(),
-        (all, 0) => format!("{}, none of them new.", count(all, "finding")),
-        (all, fresh) => format!("{}, {fresh} new.", count(all, "finding")),
+    let conclusion = match findings.len() {
+        0 => "No findings.".into(),
+        all => words::how_many_new(all, new.len(), "finding"),
     };
     page.styled(BOLD, conclusion)?;
     let gone = report
         .accepted
         .findings
         .iter()
-        .filter(|known| findings.iter().all(|finding| finding.identity() != **known))
+        .filter(|known| findings.iter().all(|finding| finding.known() != **known))
         .count();
     if report.stopped_at_a_limit() {
         page.text(" A limit was reached, so there may be more.")?;
     } else if gone > 0 {
         page.text(format_args!(" {} no longer found.", count(gone, "accepted finding")))?;
     }
-    Ok(page.line(if new.is_empty() { String::new() } else { format!(" {}", (advice.accept)(&new)) })?)
+    Ok(page.afterword(&if new.is_empty() { String::new() } else { (advice.accept)(&new) })?)
 }
 
 fn summary(page: &mut Page, report: &TestReport) -> Result<(), Error> {

@@ -397,3 +397,20 @@ fn a_link_that_carries_nothing_and_a_property_that_is_spared_are_warned_of() {
     let [link, spared] = list(&report["warnings"]) else { panic!("{report}") };
     assert!(link.to_string().contains("r → s") && spared.to_string().contains("not asked"), "{report}");
 }
+
+#[test]
+fn a_delay_can_outlast_a_deadline_though_no_timer_runs() {
+    for property in [r#"leads_to = ["s in b", "r in open"], within = "1s""#, r#"never = "time > 3s and r in shut""#] {
+        let scratch = Scratch::with(&format!(
+            r#"
+            messages.go = {{}}
+            agents.s.sequence = [{{ name = "a" }}, {{ name = "b", do = ["send go to r"] }}]
+            agents.r.sequence = [{{ name = "shut" }}, {{ name = "open", on = "go" }}]
+            properties = {{ prompt = {{ {property} }} }}
+            intruder = {{ budget = 1, links = [{{ from = "s", to = "r", can = ["delay"] }}] }}
+            "#
+        ));
+        assert_eq!(sizes(&scratch.json("attack s.toml")), [(1, false)], "{property}");
+        assert_eq!(scratch.run("verify s.toml").status, 1, "{property}");
+    }
+}

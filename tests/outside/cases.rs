@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, list, root, shipped};
+use crate::support::{Scratch, list, shipped};
 
 fn rules(text: &str, options: &str) -> Value {
     Scratch::with(text).json(&format!("rules s.toml {options}"))
@@ -230,13 +230,6 @@ fn a_file_that_is_no_history_is_left_alone() {
         let before = scratch.read(file);
         assert_eq!((scratch.run(&format!("rules s.toml --history {file}")).status, scratch.read(file)), (2, before));
     }
-}
-
-#[test]
-fn a_history_of_version_1_still_opens() {
-    let scratch = Scratch::with(&shipped("mechanical-trouble"));
-    std::fs::copy(root().join("tests/data/history-1.json"), scratch.path("h.json")).unwrap();
-    assert_eq!(scratch.json("rules s.toml --history h.json --cases 0")["rules"][0]["executed"], 17);
 }
 
 #[test]

@@ -10,10 +10,13 @@ mod directory;
 mod docs;
 mod families;
 mod findings;
+mod frames;
 mod growth;
 mod hosting;
 mod imports;
 mod library;
+#[cfg(unix)]
+mod limits;
 mod mangling;
 mod messages;
 mod networks;
@@ -29,8 +32,11 @@ mod reports;
 mod rules;
 mod running;
 mod stepping;
+mod stored;
 mod supervision;
 mod support;
 mod together;
 mod traces;
 mod verdict_rules;
+#[cfg(unix)]
+mod writing;

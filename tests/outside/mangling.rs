@@ -42,7 +42,7 @@ const PIECES: [&str; 30] = [
     "++",
 ];
 
-fn mangled(dice: &mut Dice, original: &[u8]) -> Vec<u8> {
+pub fn mangled(dice: &mut Dice, original: &[u8]) -> Vec<u8> {
     let mut bytes = original.to_vec();
     for _ in 0..=dice.up_to(2) {
         let mut span = |bytes: &[u8], most| {
@@ -60,9 +60,13 @@ fn mangled(dice: &mut Dice, original: &[u8]) -> Vec<u8> {
     bytes
 }
 
+pub fn manglings() -> u64 {
+    std::env::var("DEFEATER_MANGLINGS").map_or(1500, |count| count.parse().unwrap())
+}
+
 /// `read` says whether it took the file. Some must be taken, or the search would not get past the syntax.
 fn try_manglings(originals: &[Vec<u8>], read: impl Fn(&[u8]) -> bool) {
-    let count = std::env::var("DEFEATER_MANGLINGS").map_or(1500, |count| count.parse().unwrap());
+    let count = manglings();
     let (mut dice, mut taken) = (Dice::new(count), 0);
     for _ in 0..count {
         let original = dice.pick(originals).unwrap();

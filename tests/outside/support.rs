@@ -64,6 +64,14 @@ impl Scratch {
         command
     }
 
+    /// The command, started by a shell that has first done this.
+    pub fn command_after(&self, preparation: &str, arguments: &str) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", &format!(r#"{preparation}; exec "$0" {arguments}"#), env!("CARGO_BIN_EXE_defeater")]);
+        command.current_dir(self.0.path()).env_clear();
+        command
+    }
+
     pub fn run(&self, arguments: &str) -> Ran {
         Ran::of(&mut self.command(arguments))
     }

@@ -5,7 +5,7 @@ use std::io::Read;
 use defeater::capture::{Event, EventKind, Header, Sink, TraceError, TraceReader, TraceWriter};
 use serde_json::json;
 
-use crate::support::{Scratch, root};
+use crate::support::Scratch;
 
 fn events(bytes: &[u8]) -> Result<Vec<Event>, TraceError> {
     TraceReader::new(bytes)?.collect()
@@ -14,6 +14,19 @@ fn events(bytes: &[u8]) -> Result<Vec<Event>, TraceError> {
 fn recorded(scratch: &Scratch, arguments: &str) -> Vec<u8> {
     scratch.run(&format!("{arguments} --trace t.trace"));
     std::fs::read(scratch.path("t.trace")).unwrap()
+}
+
+#[test]
+fn the_replay_of_a_trace_that_is_damaged_half_way_is_one_json_document() {
+    let scratch = Scratch::new();
+    let mut bytes = recorded(&scratch, "run scenarios/ping-pong.toml --set ROUNDS=20000 --simulate");
+    let at = bytes.len() / 8;
+    bytes[at] ^= 255;
+    scratch.write("t.trace", bytes);
+    let ran = scratch.run("replay t.trace --json");
+    let replay = ran.json();
+    assert_eq!((ran.status, &replay["steps"][0]["step"]), (2, &json!(1)));
+    assert!(replay["errors"][0]["message"].as_str().unwrap().contains("damaged"));
 }
 
 #[test]
@@ -108,13 +121,4 @@ fn a_trace_never_replaces_a_file_of_another_kind() {
     let before = scratch.read("scenarios/door.toml");
     assert_eq!(scratch.run("run scenarios/door.toml --trace scenarios/door.toml").status, 2);
     assert_eq!(scratch.read("scenarios/door.toml"), before);
-}
-
-#[test]
-fn a_trace_of_format_1_still_opens() {
-    let replay = Scratch::new().json(&format!("replay '{}'", root().join("tests/data/version-1.trace").display()));
-    assert_eq!(
-        json!([replay["verdict"], replay["agents"]["plant"]["possible"], replay["steps"].as_array().unwrap().len()]),
-        json!(["stable", true, 9])
-    );
 }

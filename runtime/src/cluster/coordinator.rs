@@ -197,6 +197,9 @@ impl<B: Behaviour, L: Line> Coordinator<'_, B, L> {
                 self.nodes[node].report = report;
             }
             Frame::Remains(remains) => self.nodes[node].remains.extend(remains),
+            Frame::Closed if self.nodes[node].phase != Phase::Closing => {
+                self.give_up(node, "it closed before its time")
+            }
             Frame::Closed => {
                 self.nodes[node].phase = Phase::Closed;
                 self.chronicle.merge.end(node);

@@ -10,7 +10,7 @@ mod site;
 
 use std::time::Duration;
 
-use defeater_capture::{Ending, Event, Members, Message};
+use defeater_capture::{Ending, Event, Members, Message, Schema};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -123,6 +123,20 @@ enum Frame<S> {
     Remains(Vec<Remains<S>>),
     /// From a node: that is all.
     Closed,
+}
+
+impl<S> Frame<S> {
+    /// Whether every id in it points at something, in a run with so many nodes. Agents' states are taken on trust.
+    fn fits(&self, schema: &Schema, nodes: usize) -> bool {
+        match self {
+            Self::Post { parcels, .. } => parcels.iter().all(|parcel| parcel.fits(schema, nodes)),
+            Self::Events(events) => events.iter().all(|event| event.fits(schema)),
+            Self::Report(Report { sent, received, unreachable, .. }) => {
+                [sent.len(), received.len()] == [nodes + 1; 2] && unreachable.iter().all(|(node, _)| *node < nodes)
+            }
+            _ => true,
+        }
+    }
 }
 
 /// How things stand with a party.

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use defeater_capture::{AgentId, Ending, KindId, Message, Undelivered};
+use defeater_capture::{AgentId, Ending, KindId, Message, Schema, Undelivered};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,23 @@ pub enum Parcel {
     Loss(usize),
     /// No agent is to take another turn.
     Halt,
+}
+
+impl Parcel {
+    /// Whether every id in it points at something, in a run with so many nodes.
+    #[inline]
+    pub fn fits(&self, schema: &Schema, nodes: usize) -> bool {
+        let is_agent = |agent: &AgentId| agent.index() < schema.agents();
+        let is_kind = |kind: &KindId| kind.index() < schema.kinds.len();
+        match self {
+            Self::Letter(letter) | Self::Passage(_, letter) => letter.message.fits(schema),
+            Self::Effect(agent, Effect::Directory(request)) => is_agent(agent) && is_kind(&request.service),
+            Self::Effect(agent, _) => is_agent(agent),
+            Self::Read(service, agent) => is_kind(service) && is_agent(agent),
+            Self::Loss(node) => *node < nodes,
+            Self::Done | Self::Move(_) | Self::Halt => true,
+        }
+    }
 }
 
 pub struct Border<B: Behaviour> {

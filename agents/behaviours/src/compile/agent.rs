@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use defeater_capture::{
-    BeliefId, DecisionId, DecisionInfo, Members, Outline, Role, StateId, Text, Trigger, Type, Value,
-};
+use defeater_capture::{BeliefId, DecisionId, DecisionInfo, Members, Outline, Role, StateId, Text, Trigger, Value};
 use indexmap::IndexMap;
 
-use super::actions::Reach;
 use super::beliefs::{Beliefs, CONVERSATION, PEER};
 use super::defaults::{self, Compiled};
-use super::kinds::BOUNCE;
+use super::kinds::{BOUNCE, FAILURE_NOTICE, listed_names};
+use super::messaging::Reach;
 use super::scope::Scope;
 use super::tree::{Part, Tree};
 use super::{Globals, rules, truth};
@@ -71,7 +69,7 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
     let bases = rules::bases(agent, scope, &mut outline, &defaults, mistakes);
     bases.iter().enumerate().for_each(|(at, base)| nodes[base.state.index()].rules = Some(at));
     for (at, decision) in outline.decisions.iter().enumerate() {
-        file(&mut nodes[decision.state.index()], at.into(), decision.trigger);
+        attach(&mut nodes[decision.state.index()], at.into(), decision.trigger);
     }
     for node in &mut nodes {
         node.timers.sort_by_key(|(_, after)| *after);
@@ -106,7 +104,7 @@ fn assemble(agent: &Agent, scope: Scope, reach: &mut Reach, mistakes: &mut Mista
         expectations: rules::expectations(agent, scope, mistakes),
         starts,
         initial_beliefs: beliefs
-            .table
+            .by_name
             .entries
             .values()
             .take(beliefs.shared)
@@ -153,14 +151,14 @@ fn region(scope: Scope, mistakes: &mut Mistakes) -> Option<Region> {
             apology: root.fsm.apology.as_ref().and_then(|kind| scope.globals.kinds.id(&kind.text)),
         })
     });
-    let own = beliefs.table.entries.values().enumerate().filter(|(_, belief)| belief.part == Some(scope.part));
+    let own = beliefs.of_parts[scope.part].clone();
     Some(Region {
         parent: part.parent.map(|(state, _)| state),
         initial: part.state(&fsm.initial)?,
         states: part.states.clone(),
         dormant: part.dormant,
         is_sequence: fsm.is_sequence,
-        vars: own.map(|(var, belief)| (var.into(), belief.first.clone())).collect(),
+        vars: own.map(|var| (var.into(), beliefs.by_name.entries[var].first.clone())).collect(),
         conversation: beliefs.id(path, CONVERSATION).filter(|_| fsm.converses),
         has_task: part.has_task,
         farewell: fsm
@@ -209,7 +207,7 @@ fn decisions(defaults: &[Compiled], tree: &Tree) -> Vec<DecisionInfo> {
     groups.into_iter().map(decision).collect()
 }
 
-fn file(node: &mut Node, decision: DecisionId, trigger: Trigger) {
+fn attach(node: &mut Node, decision: DecisionId, trigger: Trigger) {
     match trigger {
         Trigger::Start | Trigger::News | Trigger::Stop | Trigger::Stale | Trigger::Cycle | Trigger::Expiry(_) => {}
         Trigger::Entry => node.entry = Some(decision),
@@ -259,12 +257,12 @@ fn hearing(scope: Scope, nodes: &[Node]) -> Hearing {
     };
     let (bound, unbound) = (heard(true), heard(false));
     let sent_as = |back: &defeater_capture::KindId| kinds.id(kinds.infos[back.index()].name.strip_prefix(BOUNCE)?);
-    let conversations = scope.beliefs.table.names().enumerate().filter(|(_, name)| name.ends_with(CONVERSATION));
+    let conversations = scope.beliefs.by_name.names().enumerate().filter(|(_, name)| name.ends_with(CONVERSATION));
     Hearing {
         only_bound: bound.difference(&unbound).copied().collect(),
         bounces: bound.union(&unbound).filter_map(|back| Some((sent_as(back)?, *back))).collect(),
         failure_notice: kinds
-            .id(super::kinds::FAILURE_NOTICE)
+            .id(FAILURE_NOTICE)
             .filter(|notice| unbound.contains(notice) && kinds.fields(*notice).entries.is_empty()),
         conversations: conversations.map(|(var, _)| var.into()).collect(),
     }
@@ -272,7 +270,7 @@ fn hearing(scope: Scope, nodes: &[Node]) -> Hearing {
 
 /// Text can only be compared for equality, so these stand for all of it.
 fn words<'a>(scope: Scope<'a>, parts: impl Iterator<Item = &'a Expr>, starts: &'a [Start]) -> Vec<Text> {
-    let beliefs = || scope.beliefs.table.entries.values();
+    let beliefs = || scope.beliefs.by_name.entries.values();
     let constants = parts.filter_map(|part| if let Expr::Constant(value) = part { Some(value) } else { None });
     let firsts = beliefs()
         .map(|belief| &belief.first)
@@ -282,10 +280,8 @@ fn words<'a>(scope: Scope<'a>, parts: impl Iterator<Item = &'a Expr>, starts: &'
     };
     let values = constants.chain(firsts.flat_map(cells));
     let texts = values.filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
-    let fields = scope.globals.kinds.infos.iter().flat_map(|kind| &kind.fields).map(|field| &field.ty);
-    let types = beliefs().filter_map(|belief| belief.ty.as_ref()).chain(fields);
-    let names = types.flat_map(|ty| if let Type::Names(names) = ty { names.as_slice() } else { &[] });
-    let known: BTreeSet<&Text> = texts.chain(names).collect();
+    let names = beliefs().filter_map(|belief| belief.ty.as_ref()).flat_map(listed_names);
+    let known: BTreeSet<&Text> = texts.chain(names).chain(&scope.globals.kinds.listed_names).collect();
     let strangers = (1..).map(|count| Text::from(if count == 1 { "other".into() } else { format!("other{count}") }));
     known.iter().copied().cloned().chain(strangers.filter(|stranger| !known.contains(stranger)).take(1)).collect()
 }

@@ -1,10 +1,10 @@
 //! An agent's beliefs: its own, those of its behaviours, and those that Defeater keeps for it.
 
-use defeater_capture::{BeliefId, BeliefInfo, BeliefKind, KindId, Members, Range, Type, Value};
+use defeater_capture::{BeliefId, BeliefInfo, BeliefKind, Members, Range, Type, Value};
 
 use super::constants::check_spelling;
 use super::tree::{Part, Tree};
-use super::{Globals, Table};
+use super::{Globals, Namespace};
 use crate::declare::{Agent, Belief, Deed, Domain, Values};
 use crate::diagnostic::{Mistakes, Site, Word};
 use crate::expr::sort::Sort;
@@ -27,13 +27,15 @@ pub struct Declared {
 
 pub struct Beliefs {
     /// By path. Those that each conversation has its own of come last.
-    pub table: Table<Declared>,
+    pub by_name: Namespace<Declared>,
     pub shared: usize,
+    /// The positions of those that each part declares.
+    pub of_parts: Vec<std::ops::Range<usize>>,
 }
 
 impl Beliefs {
     pub fn new(agent: &Agent, tree: &Tree, globals: &Globals, mistakes: &mut Mistakes) -> Self {
-        let mut beliefs = Self { table: Table::new("belief"), shared: 0 };
+        let mut beliefs = Self { by_name: Namespace::new("belief"), shared: 0, of_parts: vec![0..0; tree.parts.len()] };
         agent.beliefs.iter().for_each(|belief| beliefs.declare(belief, "", None, globals, mistakes));
         let mut deeds =
             tree.parts.iter().flat_map(|part| &part.fsm.transitions).flat_map(|transition| &transition.deeds);
@@ -41,7 +43,7 @@ impl Beliefs {
             beliefs.hide(CONTENT.into(), Some(Type::Any(Vec::new())), None);
         }
         for is_served in [false, true] {
-            beliefs.shared = beliefs.table.entries.len();
+            beliefs.shared = beliefs.by_name.entries.len();
             for (at, part) in tree
                 .parts
                 .iter()
@@ -55,7 +57,7 @@ impl Beliefs {
     }
 
     pub fn id(&self, path: &str, name: &str) -> Option<BeliefId> {
-        self.table.entries.get_index_of(&format!("{path}{name}")).map(BeliefId::from)
+        self.by_name.entries.get_index_of(&format!("{path}{name}")).map(BeliefId::from)
     }
 
     pub fn infos(&self) -> Vec<BeliefInfo> {
@@ -64,24 +66,28 @@ impl Beliefs {
             kind: belief.kind,
             ty: belief.ty.clone().unwrap_or(Type::Bool),
         };
-        self.table.entries.iter().map(info).collect()
+        self.by_name.entries.iter().map(info).collect()
     }
 
-    fn declare_part(&mut self, at: usize, Part { fsm, path, .. }: &Part, globals: &Globals, mistakes: &mut Mistakes) {
+    fn declare_part(&mut self, at: usize, part: &Part, globals: &Globals, mistakes: &mut Mistakes) {
+        let (Part { fsm, path, .. }, first) = (part, self.by_name.entries.len());
         fsm.vars.iter().for_each(|var| self.declare(var, path, Some(at), globals, mistakes));
         if fsm.converses || fsm.serves.is_some() {
             self.hide(format!("{path}{CONVERSATION}"), Some(Type::Number(Range::unbounded(false))), Some(at));
         }
         if fsm.serves.is_some() {
             self.hide(format!("{path}{PEER}"), Some(Type::Agent(Members::ANYONE)), Some(at));
-            for (field, ty) in opening_kind(fsm, globals).iter().flat_map(|&kind| &globals.kinds.fields(kind).entries) {
+            for (field, ty) in
+                part.opening_kind(&globals.kinds).iter().flat_map(|&kind| &globals.kinds.fields(kind).entries)
+            {
                 self.hide(format!("{path}msg.{field}"), ty.clone(), Some(at));
             }
         }
+        self.of_parts[at] = first..self.by_name.entries.len();
     }
 
     fn hide(&mut self, name: String, ty: Option<Type>, part: Option<usize>) {
-        self.table.entries.insert(name, Declared { kind: BeliefKind::Hidden, ty, first: Value::Unknown, part });
+        self.by_name.entries.insert(name, Declared { kind: BeliefKind::Hidden, ty, first: Value::Unknown, part });
     }
 
     fn declare(
@@ -102,19 +108,8 @@ impl Beliefs {
         }
         let (ty, first) = type_and_first_value(belief, globals, mistakes).unzip();
         let declared = Declared { kind: belief.kind, ty, first: first.unwrap_or_default(), part };
-        self.table.declare(&Word { text: format!("{path}{}", name.text), ..*name }, declared, mistakes);
+        self.by_name.declare(&Word { text: format!("{path}{}", name.text), ..*name }, declared, mistakes);
     }
-}
-
-/// The kind of message that opens the conversations of a machine that serves them, if there is just one.
-pub fn opening_kind(fsm: &crate::Fsm, globals: &Globals) -> Option<KindId> {
-    let opens = |transition: &&crate::Transition| {
-        fsm.serves.is_some() && transition.from.iter().any(|from| from.text == fsm.initial.text)
-    };
-    let mut kinds =
-        fsm.transitions.iter().filter(opens).map(|transition| globals.kinds.id(&transition.on.as_ref()?.text));
-    let first = kinds.next()?;
-    first.filter(|_| kinds.all(|kind| kind == first))
 }
 
 fn type_and_first_value(belief: &Belief, globals: &Globals, mistakes: &mut Mistakes) -> Option<(Type, Value)> {
@@ -129,7 +124,7 @@ fn type_and_first_value(belief: &Belief, globals: &Globals, mistakes: &mut Mista
         return Some((ty.clone(), super::rows::table(&table.1, columns, &globals.files, mistakes).unwrap_or_default()));
     }
     let Some(initial) = &belief.initial else {
-        return declared.map(|ty| (ty.empty(), ty)).map(|(first, ty)| (ty, first));
+        return declared.map(|ty| (ty.clone(), ty.empty()));
     };
     let value = constants.value(initial, declared.as_ref().map(Sort::of).as_ref(), mistakes)?;
     let ty = declared.or_else(|| Type::of(&value))?;

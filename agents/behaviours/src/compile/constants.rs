@@ -1,23 +1,27 @@
 //! Params and agents, and the types, values and durations that are worked out from them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use defeater_capture::{AgentId, AgentSet, Decimal, Field, Members, Range, Type, Value};
 
-use super::Table;
+use super::Namespace;
 use super::operand::Operand;
 use crate::declare::{Agent, Domain, Formula, Period, Span, Values, Written};
 use crate::diagnostic::{Mistakes, Site, Word, did_you_mean};
+use crate::duration::{LONGEST, TOO_LONG};
 use crate::expr::check::{Group, Names, Typed};
 use crate::expr::sort::Sort;
 use crate::expr::{Expr, parse};
 use crate::{Scenario, parse_duration};
 
 pub struct Constants {
-    pub params: Table<Value>,
-    pub groups: Table<Group>,
+    pub params: Namespace<Value>,
+    pub groups: Namespace<Group>,
     /// The params that `--set` changed, since a mistake may be due to one.
     overridden: String,
+    /// What [`Names::firsts`] gives, once every agent is declared.
+    firsts: Option<Arc<[u32]>>,
 }
 
 impl Constants {
@@ -26,11 +30,12 @@ impl Constants {
             scenario.settings.iter().map(|(name, value)| format!(", or change --set {name}={value}")).collect();
         let mut constants = Self {
             params: Self::params(&scenario.params, &scenario.settings, mistakes),
-            groups: Table::new("agent"),
+            groups: Namespace::new("agent"),
             overridden,
+            firsts: None,
         };
         scenario.agents.iter().for_each(|agent| constants.declare(agent, mistakes));
-        constants
+        Self { firsts: Some(constants.firsts()), ..constants }
     }
 
     fn declare(&mut self, agent: &Agent, mistakes: &mut Mistakes) {
@@ -48,12 +53,18 @@ impl Constants {
         self.groups.declare(&agent.name, Group { members, is_family: agent.copies.is_some(), value }, mistakes);
     }
 
-    fn agents(&self) -> u32 {
+    pub fn agents(&self) -> u32 {
         self.groups.entries.last().map_or(0, |(_, last)| last.members.first + last.members.count)
     }
 
-    fn params(declared: &[(Word, Value)], settings: &[(String, String)], mistakes: &mut Mistakes) -> Table<Value> {
-        let mut params = Table::new("param");
+    /// Where the agent or the family that `agent` belongs to was declared.
+    pub fn position_of(&self, agent: AgentId) -> Option<usize> {
+        (agent.0 < self.agents())
+            .then(|| self.groups.entries.partition_point(|_, group| group.members.first <= agent.0) - 1)
+    }
+
+    fn params(declared: &[(Word, Value)], settings: &[(String, String)], mistakes: &mut Mistakes) -> Namespace<Value> {
+        let mut params = Namespace::new("param");
         for (name, value) in declared {
             check_spelling(name, mistakes);
             params.declare(name, value.clone(), mistakes);
@@ -105,10 +116,12 @@ impl Constants {
             return self.groups.find(name, mistakes).map(|(position, group)| (position, group.members));
         }
         let member = Formula { written: Written::Text(name.text.clone()), site: name.site };
-        let Value::Agent(member) = self.value(&member, Some(&Sort::Agent(Members::ANYONE)), mistakes)? else {
-            return None;
-        };
-        Some((self.firsts().partition_point(|&first| first <= member.0) - 1, Members { first: member.0, count: 1 }))
+        match self.value(&member, Some(&Sort::Agent(Members::ANYONE)), mistakes)? {
+            Value::Agent(member) if let Some(position) = self.position_of(member) => {
+                Some((position, Members { first: member.0, count: 1 }))
+            }
+            _ => mistakes.refuse(name.site, format!("{name} is none of the agents"), "name one, as in `family[0]`"),
+        }
     }
 
     /// The value of an expression over params, of sort `wanted` if that is given.
@@ -141,21 +154,18 @@ impl Constants {
                 Type::Table(table.0.0.iter().map(column).collect::<Vec<_>>().into_iter().collect::<Option<_>>()?)
             }
             Values::Refused(why) => {
-                mistakes.add(site, why, "mend its `impl Content`");
-                return None;
+                return mistakes.refuse(site, why, "mend its `impl Content`");
             }
         };
         let Some((message, help)) = flaw(&ty) else { return Some(ty) };
-        mistakes.add(site, message, help + &self.overridden);
-        None
+        mistakes.refuse(site, message, help + &self.overridden)
     }
 
     /// A type that can be told or sent, which a map cannot.
     pub fn plain_type(&self, domain: &Domain, site: Site, mistakes: &mut Mistakes) -> Option<Type> {
         let ty = self.ty(domain, site, mistakes)?;
         if matches!(ty, Type::Map(..)) {
-            mistakes.add(site, "only a var can be a map", "use a set, or one value at a time");
-            return None;
+            return mistakes.refuse(site, "only a var can be a map", "use a set, or one value at a time");
         }
         Some(ty)
     }
@@ -184,15 +194,15 @@ impl Constants {
             other => Some(Decimal::from_billionths(other.billionths()?)?.billionths),
         });
         let [Some(min), Some(max), Some(step)] = units else {
-            mistakes.add(site, "this decimal range is too wide", parse::NUMBERS);
-            return None;
+            return mistakes.refuse(site, "this decimal range is too wide", parse::NUMBERS);
         };
         Some(Type::Number(Range { min, max, step, decimal }))
     }
 
     pub fn duration(&self, period: &Period, mistakes: &mut Mistakes) -> Option<Duration> {
         let written = match &period.0 {
-            Span::Exact(duration) => return Some(*duration),
+            Span::Exact(duration, _) if *duration <= LONGEST => return Some(*duration),
+            Span::Exact(_, site) => return mistakes.refuse(*site, "this duration is too long", TOO_LONG),
             Span::Sum(parts) => return parts.iter().map(|part| self.duration(part, mistakes)).sum(),
             Span::Written(written) => written,
         };
@@ -223,8 +233,9 @@ impl Names for Constants {
         self.groups.entries.get(name)
     }
 
-    fn firsts(&self) -> Vec<u32> {
-        self.groups.entries.values().map(|group| group.members.first).chain([self.agents()]).collect()
+    fn firsts(&self) -> Arc<[u32]> {
+        let firsts = self.groups.entries.values().map(|group| group.members.first);
+        self.firsts.clone().unwrap_or_else(|| firsts.chain([self.agents()]).collect())
     }
 }
 

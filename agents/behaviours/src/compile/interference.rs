@@ -81,8 +81,7 @@ impl Observer<'_> {
             }
             _ => return Some(link),
         };
-        mistakes.add(ends[0].site, message, help);
-        None
+        mistakes.refuse(ends[0].site, message, help)
     }
 
     fn rate(&self, rate: &Formula, mistakes: &mut Mistakes) -> Option<u32> {
@@ -104,7 +103,7 @@ impl Observer<'_> {
 
     fn sensor(&self, DeclaredSensor { agent, input, can }: &DeclaredSensor, mistakes: &mut Mistakes) -> Option<Sensor> {
         let (position, agents) = self.globals.constants.agents_named(agent, mistakes)?;
-        let (belief, declared) = self.agents[position].beliefs.table.find(input, mistakes)?;
+        let (belief, declared) = self.agents[position].beliefs.by_name.find(input, mistakes)?;
         if declared.kind != BeliefKind::Input {
             mistakes.add(input.site, format!("{input} is not an input"), "only `inputs` can be falsified");
         }

@@ -14,6 +14,7 @@ use crate::declare::Written;
 use crate::declare::rules::RowSource;
 use crate::diagnostic::{Mistakes, did_you_mean};
 use crate::expr::{MOST_ROWS, parse};
+use crate::file;
 
 /// What is wrong, and what to do about it.
 type Flaw = (String, String);
@@ -34,7 +35,7 @@ impl Files {
         Ok(match self.texts.borrow_mut().entry(path.display().to_string()) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(_) if self.is_sealed => return Err(io::ErrorKind::NotFound.into()),
-            Entry::Vacant(new) => new.insert(std::fs::read_to_string(path)?).clone(),
+            Entry::Vacant(new) => new.insert(file::read_file(path)?).clone(),
         })
     }
 
@@ -108,9 +109,8 @@ fn admitted(column: &Field, value: Value) -> Result<Value, Flaw> {
 
 fn read_csv(path: &Path, columns: &[Field], files: &Files) -> Result<Vec<Row>, Flaw> {
     let file = path.display();
-    let text = files.read(path).map_err(|error| {
-        (format!("cannot read {file}: {error}"), "check the path, and save it as CSV in UTF-8".to_owned())
-    })?;
+    let text =
+        files.read(path).map_err(|error| (format!("cannot read {file}: {error}"), file::remedy(&error).to_owned()))?;
     // A spreadsheet may begin by naming its separator. The line break stays, so that lines keep their numbers.
     let text = text.trim_start_matches('\u{feff}');
     let text = text.strip_prefix("sep=").and_then(|rest| rest.get(1..)).unwrap_or(text);

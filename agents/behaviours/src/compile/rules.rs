@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use super::operand::Operand;
 use super::scope::Scope;
-use super::{Table, rows, unless_mistaken};
+use super::{Namespace, rows, unless_mistaken};
 use crate::declare::rules::OwnEvent;
 use crate::declare::{Agent, Formula};
 use crate::diagnostic::{Mistakes, Word};
@@ -160,7 +160,7 @@ fn composite(name: &Word, complex: &Complex, scope: Scope, mistakes: &mut Mistak
         .map(|when| when.checked(Some(&Sort::Bool), &Scope { on: Some(Some(kind)), ..scope }, mistakes));
     let within = unless_mistaken(complex.within.as_ref().map(|within| constants.duration(within, mistakes)))?;
     let keep = complex.keep.as_ref().map_or(Some(KEPT), |keep| constants.count(keep, 1, 4096, mistakes))?;
-    let tries = u64::from(keep).saturating_pow(parts.len() as u32 - 1);
+    let tries = u64::from(keep).saturating_pow(parts.len().saturating_sub(1) as u32);
     if complex.composition != Composition::Any && when.is_some() && tries > MOST_COMBINATIONS {
         mistakes.add(
             name.site,
@@ -185,14 +185,13 @@ fn composite(name: &Word, complex: &Complex, scope: Scope, mistakes: &mut Mistak
 
 /// The states that its tables may start in, as far as `chosen` allows.
 pub fn starts(agent: &Agent, scope: Scope, chosen: Option<&str>, mistakes: &mut Mistakes) -> Vec<Start> {
-    let (mut names, mut starts) = (Table::new("start"), Vec::new());
+    let (mut names, mut starts) = (Namespace::new("start"), Vec::new());
     for (name, tables) in &agent.starts {
         names.declare(name, (), mistakes);
         let table = |(name, rows): &(Word, crate::Rows)| {
-            let (var, declared) = scope.beliefs.table.find(name, mistakes)?;
+            let (var, declared) = scope.beliefs.by_name.find(name, mistakes)?;
             let Type::Table(columns) = declared.ty.as_ref()? else {
-                mistakes.add(name.site, format!("{name} is not a table"), "a start gives rows to `tables`");
-                return None;
+                return mistakes.refuse(name.site, format!("{name} is not a table"), "a start gives rows to `tables`");
             };
             Some((BeliefId::from(var), rows::table(rows, columns, &scope.globals.files, mistakes)?))
         };

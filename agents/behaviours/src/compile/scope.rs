@@ -1,10 +1,12 @@
 //! The names in force inside one transition.
 
-use defeater_capture::{BeliefId, BeliefKind, KindId, Members, Text, Type};
+use std::sync::Arc;
+
+use defeater_capture::{BeliefId, BeliefKind, KindId, Members, Text};
 
 use super::Globals;
-use super::beliefs::{Beliefs, Declared, PEER, opening_kind};
-use super::kinds::FieldTypes;
+use super::beliefs::{Beliefs, Declared, PEER};
+use super::kinds::{FieldTypes, listed_names};
 use super::tree::{Part, Tree};
 use crate::diagnostic::{Mistakes, Word, nearest};
 use crate::expr::check::{Group, Names, Typed};
@@ -41,7 +43,8 @@ impl<'a> Scope<'a> {
     /// A belief of this machine, of one around it, or of the agent. One conversation's vars are not seen from outside.
     pub fn belief(&self, name: &str) -> Option<(BeliefId, &'a Declared)> {
         let belief = self.paths().find_map(|path| self.beliefs.id(path, name))?;
-        let (declared, root) = (&self.beliefs.table.entries[belief.index()], |part: usize| self.tree.parts[part].root);
+        let (declared, root) =
+            (&self.beliefs.by_name.entries[belief.index()], |part: usize| self.tree.parts[part].root);
         (belief.index() < self.beliefs.shared || declared.part.map(root) == Some(root(self.part)))
             .then_some((belief, declared))
     }
@@ -56,7 +59,7 @@ impl<'a> Scope<'a> {
     }
 
     fn opening_fields(&self) -> Option<&'a FieldTypes> {
-        opening_kind(&self.serving()?.fsm, self.globals).map(|kind| self.globals.kinds.fields(kind))
+        self.serving()?.opening_kind(&self.globals.kinds).map(|kind| self.globals.kinds.fields(kind))
     }
 
     /// The fields of each message that `msg` can mean here.
@@ -92,8 +95,8 @@ impl<'a> Scope<'a> {
     }
 
     /// The beliefs that can be named here, as they would be written.
-    pub fn visible(&self) -> impl Iterator<Item = &'a str> {
-        let named = self.beliefs.table.entries.iter().filter(|(_, declared)| declared.kind != BeliefKind::Hidden);
+    fn visible(&self) -> impl Iterator<Item = &'a str> {
+        let named = self.beliefs.by_name.entries.iter().filter(|(_, declared)| declared.kind != BeliefKind::Hidden);
         named.filter_map(|(name, _)| self.paths().find_map(|path| name.strip_prefix(path)))
     }
 }
@@ -104,14 +107,11 @@ impl Names for Scope<'_> {
         let has_message = self.on.is_some()
             || (self.serving().is_some() && (head.text == "sender" || self.opening_fields().is_some()));
         Some(match (head.text.as_str(), field) {
-            ("msg", _) | ("sender", None) if !has_message => {
-                mistakes.add(
-                    head.site,
-                    format!("there is no {head} here"),
-                    "add `on = \"kind\"` to the transition; a protocol's result is read in the `do` of its `initiate`",
-                );
-                None
-            }
+            ("msg", _) | ("sender", None) if !has_message => mistakes.refuse(
+                head.site,
+                format!("there is no {head} here"),
+                "add `on = \"kind\"` to the transition; a protocol's result is read in the `do` of its `initiate`",
+            ),
             ("msg", Some(field)) => self.field(&field, mistakes),
             ("msg", None) => self.whole_message(name, mistakes),
             ("sender", None) if self.on.is_some() => Some((Expr::Read(Place::Sender), Sort::Agent(Members::ANYONE))),
@@ -124,18 +124,18 @@ impl Names for Scope<'_> {
     fn report_unknown(&self, name: &Word, mistakes: &mut Mistakes) {
         let types = self
             .beliefs
-            .table
+            .by_name
             .entries
             .values()
             .map(|belief| &belief.ty)
             .chain(self.readable_fields().flat_map(|fields| fields.entries.values()));
-        let mut listed = types.flat_map(|ty| if let Some(Type::Names(names)) = ty { names.as_slice() } else { &[] });
+        let mut listed = types.flatten().flat_map(listed_names);
         let constants = &self.globals.constants;
         if self.readable_fields().any(|fields| fields.entries.contains_key(&name.text)) {
             mistakes.add(name.site, format!("unknown belief {name}"), format!("did you mean `msg.{}`?", name.text));
         } else if listed.any(|listed| *listed == name.text) {
             mistakes.add(name.site, format!("unknown belief {name}"), format!("a name is quoted: '{}'", name.text));
-        } else if self.beliefs.table.entries.contains_key(&name.text) {
+        } else if self.beliefs.by_name.entries.contains_key(&name.text) {
             mistakes.add(
                 name.site,
                 format!("each conversation has a {name} of its own"),
@@ -155,7 +155,7 @@ impl Names for Scope<'_> {
         self.globals.constants.group(name)
     }
 
-    fn firsts(&self) -> Vec<u32> {
+    fn firsts(&self) -> Arc<[u32]> {
         self.globals.constants.firsts()
     }
 }

@@ -6,9 +6,9 @@ use defeater_capture::{AgentId, BeliefId, KindId, Members, Message, Type, Value}
 use defeater_runtime::{Command, Told};
 
 use super::Globals;
-use super::actions::fill;
 use super::agent::CompiledAgent;
 use super::constants::evaluate;
+use super::operand::fill;
 use crate::declare::{Formula, ScriptEntry, Written};
 use crate::diagnostic::{Mistakes, Word};
 use crate::expr::sort::Sort;
@@ -60,10 +60,13 @@ fn telling(
     globals: &Globals,
     mistakes: &mut Mistakes,
 ) -> Option<(BeliefId, Value)> {
-    let (belief, declared) = agent.beliefs.table.find(name, mistakes)?;
+    let (belief, declared) = agent.beliefs.by_name.find(name, mistakes)?;
     if !declared.kind.is_told() {
-        mistakes.add(name.site, format!("{name} is the agent's own"), "the script can tell only `facts` and `inputs`");
-        return None;
+        return mistakes.refuse(
+            name.site,
+            format!("{name} is the agent's own"),
+            "the script can tell only `facts` and `inputs`",
+        );
     }
     // Text is the value itself where the belief holds text, and otherwise an expression.
     let (ty, mut formula) = (declared.ty.as_ref()?, value.clone());
@@ -76,7 +79,7 @@ fn telling(
 
 fn message(text: &Word, globals: &Globals, mistakes: &mut Mistakes) -> Option<(KindId, Vec<Value>)> {
     let (name, given) = statement::parse_message(text, mistakes)?;
-    let (kind, entry) = globals.kinds.table.find(&name, mistakes)?;
+    let (kind, entry) = globals.kinds.by_name.find(&name, mistakes)?;
     let exprs = fill(&name, &entry.fields, &given, true, &globals.constants, mistakes)?;
     let field = |(expr, (field, ty)): (&crate::expr::Expr, (&String, &Option<Type>))| {
         let value = evaluate(expr, text.site, mistakes)?;

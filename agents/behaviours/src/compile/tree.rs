@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use defeater_capture::{Role, StateId, StateInfo};
+use defeater_capture::{KindId, Role, StateId, StateInfo};
 
-use super::Table;
+use super::Namespace;
+use super::kinds::Kinds;
 use super::states::{self, Uses};
-use crate::declare::{Agent, Behaviour, Body, Formula, Fsm, Kind, Parallel};
+use crate::declare::{Agent, Behaviour, Body, Formula, Fsm, Kind, Parallel, Transition};
 use crate::diagnostic::{Mistakes, Word};
 use crate::protocols::Protocol;
 
@@ -24,8 +25,10 @@ pub struct Part {
     pub root: usize,
     pub dormant: bool,
     pub has_task: bool,
+    /// The kind of message that opens the conversations that it serves, if there is just one.
+    opening: Option<String>,
     /// Its own states by their short names, and the id of each.
-    pub names: Table<Uses>,
+    pub names: Namespace<Uses>,
     pub ids: Vec<StateId>,
     /// The ids of those and of all inside them.
     pub states: Range<u32>,
@@ -35,6 +38,19 @@ impl Part {
     pub fn state(&self, name: &Word) -> Option<StateId> {
         self.ids.get(self.names.entries.get_index_of(&name.text)?).copied()
     }
+
+    pub fn opening_kind(&self, kinds: &Kinds) -> Option<KindId> {
+        kinds.id(self.opening.as_ref()?)
+    }
+}
+
+fn opening(fsm: &Fsm) -> Option<String> {
+    let opens = |transition: &&Transition| {
+        fsm.serves.is_some() && transition.from.iter().any(|from| from.text == fsm.initial.text)
+    };
+    let mut kinds = fsm.transitions.iter().filter(opens).map(|transition| Some(&transition.on.as_ref()?.text));
+    let first = kinds.next()?;
+    first.filter(|_| kinds.all(|kind| kind == first)).cloned()
 }
 
 pub struct Branching {
@@ -48,9 +64,9 @@ pub struct Branching {
 pub struct Tree {
     pub parts: Vec<Part>,
     /// By path.
-    pub states: Table<(StateInfo, Branching)>,
+    pub states: Namespace<(StateInfo, Branching)>,
     /// The behaviours that have names, and the part of each.
-    pub behaviours: Table<usize>,
+    pub behaviours: Namespace<usize>,
     /// The kinds of message that its tasks need.
     pub kinds: Vec<Kind>,
 }
@@ -76,8 +92,8 @@ impl Tree {
     pub fn new(agent: &Agent, protocols: &[Protocol], mistakes: &mut Mistakes) -> Self {
         let tree = Self {
             parts: Vec::new(),
-            states: Table::new("state"),
-            behaviours: Table::new("behaviour"),
+            states: Namespace::new("state"),
+            behaviours: Namespace::new("behaviour"),
             kinds: Vec::new(),
         };
         let mut builder = Builder { tree, agent: &agent.name.text, protocols, mistakes };
@@ -144,12 +160,11 @@ impl Builder<'_> {
             }
         };
         if berth.depth > DEEPEST {
-            self.mistakes.add(
+            return self.mistakes.refuse(
                 fsm.initial.site,
                 format!("behaviours are nested more than {DEEPEST} deep here"),
                 "flatten some",
             );
-            return None;
         }
         Some(self.part(fsm, berth, matches!(behaviour.0, Body::Task(_))))
     }
@@ -169,7 +184,7 @@ impl Builder<'_> {
         fsm.idle.extend(fsm.serves.as_ref().map(|_| fsm.initial.clone()));
         let (names, inside, part) =
             (states::collect(&fsm, self.mistakes), std::mem::take(&mut fsm.inside), self.tree.parts.len());
-        let mut contents = Table::new("inside of the state");
+        let mut contents = Namespace::new("inside of the state");
         for (name, behaviour) in
             inside.iter().filter(|(name, _)| names.find(name, self.mistakes).is_some()).collect::<Vec<_>>()
         {
@@ -182,6 +197,7 @@ impl Builder<'_> {
         );
         let (path, parent) = (berth.path.clone(), berth.parent);
         self.tree.parts.push(Part {
+            opening: opening(&fsm),
             fsm,
             path,
             parent,
@@ -245,7 +261,7 @@ impl Builder<'_> {
                 "add one, with a name and a behaviour",
             );
         }
-        let mut names = Table::new("branch");
+        let mut names = Namespace::new("branch");
         let branch = |(name, behaviour): &(Word, Behaviour)| {
             names
                 .declare(name, (), self.mistakes)

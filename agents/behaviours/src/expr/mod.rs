@@ -1,8 +1,6 @@
 //! Three-valued expressions: read, type-checked, and evaluated.
 
 pub(crate) mod check;
-mod check_happening;
-mod check_table;
 mod collection;
 mod eval;
 pub(crate) mod parse;
@@ -19,7 +17,8 @@ use defeater_runtime::Happening;
 pub use crate::declare::closure::Closure;
 pub use collection::Collection;
 pub use eval::{Fault, Truth, compare};
-pub use table::{Aggregate, MOST_ROWS, Query};
+pub(crate) use table::MOST_ROWS;
+pub use table::{Aggregate, Query};
 
 /// Something that an expression reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

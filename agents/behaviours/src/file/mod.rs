@@ -10,7 +10,7 @@ mod rules;
 mod shape;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use defeater_capture::{self as capture, Value};
@@ -67,22 +67,33 @@ const RANGE: [Key; 3] = [
 const ONE_AGENT: [Key; 1] = [required("agent", Text, "One member of this family, or \"any\".")];
 const SOME_AGENTS: [Key; 1] = [required("set", Text, "A set of members of this family.")];
 
+/// The text of a scenario, a model or a table.
+pub fn read_file(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than 64 MiB"));
+    }
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text"))
+}
+
+/// What to do about a file that [`read_file`] refused.
+pub fn remedy(error: &io::Error) -> &'static str {
+    match error.kind() {
+        io::ErrorKind::FileTooLarge => "make it smaller",
+        io::ErrorKind::InvalidData => "save it as UTF-8",
+        _ => "check the path",
+    }
+}
+
 /// The text of a file, which is empty if that is a mistake.
 pub fn read_text(path: &Path, mistakes: &mut Mistakes) -> String {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
-    let (message, help) = match (read, String::from_utf8(bytes)) {
-        (Err(error), _) => {
-            (format!("cannot read this file: {error}"), "check the path; `defeater init` writes a new scenario")
-        }
-        (Ok(length), _) if length as u64 > MOST_BYTES => {
-            ("this file is larger than 64 MiB".into(), "it must be smaller")
-        }
-        (_, Ok(text)) if !text.contains('\0') => return text,
-        _ => ("this file is not UTF-8 text".into(), "scenarios and models are text files; save it as UTF-8"),
-    };
-    mistakes.add(Site::Nowhere, message, help);
-    String::new()
+    read_file(path).unwrap_or_else(|error| {
+        let start =
+            if error.kind() == io::ErrorKind::NotFound { "; `defeater init` writes a new scenario" } else { "" };
+        mistakes.add(Site::Nowhere, format!("cannot read this file: {error}"), format!("{}{start}", remedy(&error)));
+        String::new()
+    })
 }
 
 impl Scenario {
@@ -226,8 +237,7 @@ impl<'a> Reader<'a> {
             DeValue::String(_) => self.word(node).and_then(|name| {
                 let likely = nearest(&name.text, ["bool", "text"]).or(name.text.starts_with("bool").then_some("bool"));
                 let help = likely.map_or(format!("write {TYPES}"), |likely| format!("did you mean `{likely}`?"));
-                self.mistakes.add(name.site, format!("unknown type {name}"), help);
-                None
+                self.mistakes.refuse(name.site, format!("unknown type {name}"), help)
             }),
             DeValue::Array(_) => {
                 Some(capture::Type::Names(self.words(node).into_iter().map(|name| name.text.into()).collect()).into())

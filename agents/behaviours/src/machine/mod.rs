@@ -41,7 +41,7 @@ pub struct Machine {
     pub kinds: Arc<[KindInfo]>,
     /// For each kind of message that it takes, the agents whose code can send it one. For the
     /// directory's answers, those that can register.
-    pub acquaintances: FxHashMap<KindId, Vec<Members>>,
+    pub acquaintances: FxHashMap<KindId, Arc<[Members]>>,
     /// Every agent and family of the system.
     pub population: Arc<[Members]>,
     /// Each kind of message that it sends, and who may get it.

@@ -1,14 +1,16 @@
 //! Follows a system's properties through one run, at a cost for each step that does not grow with its families.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use defeater_behaviours::expr::{Expr, Operator, Place, Quantifier, Truth};
+use defeater_behaviours::expr::{Expr, Operator, Place, Truth};
 use defeater_behaviours::{CheckedProperty, Machine, MachineState, Program};
-use defeater_capture::{AgentId, Decimal, Ending, KindId, Members, Observation, Value};
+use defeater_capture::{AgentId, Decimal, Ending, Observation, Value};
 use defeater_runtime::{Happening, Moment, System, Watch, nanoseconds};
 
+use super::poll::{Poll, Votes, with_polls};
 use super::{Monitor, Sign, read, roles, subject};
 
 /// A system's properties and its alarm, ready to be watched in any number of runs.
@@ -37,40 +39,6 @@ pub struct Glance<'a> {
     pub passed_ns: u64,
     now_ns: u64,
     happenings: &'a [(AgentId, Happening)],
-}
-
-/// An `any`, `all` or `count` whose condition looks only into the member that it is at.
-#[derive(PartialEq)]
-pub struct Poll {
-    quantifier: Quantifier,
-    pub family: Members,
-    condition: Expr,
-}
-
-/// How many members make a poll's condition come to each [`Truth`].
-pub type Votes = [u32; 4];
-
-impl Poll {
-    /// Predicates read no message, so its fields are free to stand for the polls.
-    fn place(number: usize) -> Place {
-        Place::Field(KindId(0), number)
-    }
-
-    pub fn ask(&self, system: &System<Machine>, member: AgentId, state: Option<&MachineState>) -> Truth {
-        self.condition
-            .truth(&|place| if let Place::Member(_) = place { member.into() } else { read(system, |_| state, place) })
-    }
-
-    pub fn result(&self, votes: Votes) -> Value {
-        let [yes, no] = [Truth::True, Truth::False].map(|truth| votes[truth as usize]);
-        match self.quantifier {
-            Quantifier::Any if yes > 0 => true.into(),
-            Quantifier::All if no > 0 => false.into(),
-            _ if yes + no < self.family.count => Value::Unknown,
-            Quantifier::Count => yes.into(),
-            quantifier => (quantifier == Quantifier::All).into(),
-        }
-    }
 }
 
 impl Properties {
@@ -159,33 +127,24 @@ impl Properties {
         glance: Glance,
         state_of: impl Fn(AgentId) -> Option<&'a MachineState>,
     ) -> Truth {
-        predicate.truth(&|place| match place {
-            Place::Field(_, poll) => self.polls[poll].result(votes[poll]),
+        let has_faulty_vote = Cell::new(false);
+        let read = |place| match place {
+            Place::Field(_, poll) => {
+                has_faulty_vote.set(has_faulty_vote.get() || votes[poll][Truth::Faulty as usize] > 0);
+                self.polls[poll].result(votes[poll])
+            }
             Place::Did(agent, what) => glance.happenings.contains(&(agent, what)).into(),
             Place::Time => Value::Decimal(Decimal { billionths: glance.now_ns.try_into().unwrap_or(i64::MAX) }),
             other => read(&self.system, &state_of, other),
-        })
-    }
-}
-
-fn with_polls(predicate: &Expr, polls: &mut Vec<Poll>) -> Expr {
-    let Expr::Apply(operator, operands) = predicate else { return predicate.clone() };
-    let Operator::Quantify(quantifier, family) = *operator else {
-        return Expr::Apply(operator.clone(), operands.iter().map(|operand| with_polls(operand, polls)).collect());
-    };
-    let is_local = |part: &Expr| match part {
-        Expr::Apply(Operator::BeliefOf(_) | Operator::InState(_), agent) => {
-            agent[0] == Expr::Read(Place::Member(family.first))
+        };
+        let truth = predicate.truth(&read);
+        if !has_faulty_vote.get() {
+            return truth;
         }
-        other => !matches!(other, Expr::Apply(Operator::Quantify(..) | Operator::Did(_), _) | Expr::Read(Place::Time)),
-    };
-    if !operands[0].parts().all(is_local) {
-        return predicate.clone();
+        // A result is a value, which cannot carry a fault. Only the evaluator knows whether the predicate needs that member.
+        let whole = |place| if let Place::Field(_, poll) = place { Some(&self.polls[poll].whole) } else { None };
+        predicate.substitute(&whole).truth(&read)
     }
-    let poll = Poll { quantifier, family, condition: operands[0].clone() };
-    let number = polls.iter().position(|known| *known == poll).unwrap_or(polls.len());
-    polls.extend((number == polls.len()).then_some(poll));
-    Expr::Read(Poll::place(number))
 }
 
 /// The monitors of one run. Each speaks once.
@@ -202,7 +161,7 @@ pub struct Monitors {
 
 impl Monitors {
     /// Has the run end as soon as the property at this position is violated or witnessed.
-    pub fn ending_at(mut self: Box<Self>, property: usize) -> Box<Self> {
+    pub(crate) fn ending_at(mut self: Box<Self>, property: usize) -> Box<Self> {
         self.last = Some(property);
         self
     }
@@ -233,7 +192,7 @@ impl Monitors {
 impl Watch<Machine> for Monitors {
     fn looks_into(&self, outline: usize) -> bool {
         let Properties { system, concerned, alarm, polls, .. } = &*self.all;
-        let parts = alarm.iter().flat_map(Expr::parts).chain(polls.iter().flat_map(|poll| poll.condition.parts()));
+        let parts = alarm.iter().flat_map(Expr::parts).chain(polls.iter().flat_map(|poll| poll.whole.parts()));
         let mut subjects = parts.filter_map(|part| subject(system, part));
         !concerned[outline].is_empty() || subjects.any(|agents| roles(system, agents).contains(&outline))
     }

@@ -1,10 +1,10 @@
 //! What can happen next.
 
 use defeater_capture::{AgentId, KindId, Operation};
-use defeater_runtime::Behaviour;
+use defeater_runtime::{Behaviour, nanoseconds};
 
 use super::reaction::Prompt;
-use super::tables::Alarm;
+use super::tables::{Local, Purpose};
 use super::{Reach, Snapshot, Space};
 
 /// The beginning of a move. Its remaining choices are made as it goes.
@@ -42,7 +42,7 @@ impl Space<'_> {
         if openings.is_empty() {
             let lefts =
                 at.timers.iter().map(|timer| timer.left_ns).chain(at.underway.iter().map(|(left_ns, _)| *left_ns));
-            openings.extend(lefts.min().map(Opening::Wait));
+            openings.extend(lefts.min().or_else(|| self.longest_hold_ns(at, last_ns)).map(Opening::Wait));
             let (events, past) =
                 (&self.system.environment, &self.tables.surroundings[at.surroundings as usize].occurred);
             let is_next = |&event: &usize| {
@@ -74,6 +74,13 @@ impl Space<'_> {
             }
         }
         self.list_startles(at, spent, openings);
+    }
+
+    /// With no timer to wait for, a message can still be held back until every time that a property names has passed.
+    fn longest_hold_ns(&self, at: &Snapshot, last_ns: u64) -> Option<u64> {
+        let withins = self.watched.properties.iter().filter_map(|property| property.within);
+        let late_ns = withins.map(nanoseconds).max().map_or(0, |within_ns| within_ns + 1);
+        Some(late_ns.max(last_ns).next_multiple_of(self.tick_ns)).filter(|&hold_ns| hold_ns > 0 && !at.held.is_empty())
     }
 
     /// A lie is a change of its input, so an agent that waits on that input decides again.
@@ -109,7 +116,7 @@ impl Space<'_> {
         for (agent, &local) in (0..).map(AgentId).zip(&at.locals) {
             match self.tables.local(local) {
                 _ if self.is_free(at, agent) => {}
-                &super::tables::Local { pending: Some(offer), .. } => openings.extend(
+                &Local { pending: Some(offer), .. } => openings.extend(
                     self.reaction(agent, local, Prompt::Decision(offer)).map(|reaction| Opening::Own(agent, reaction)),
                 ),
                 state => openings.extend((!state.has_ended).then_some(Opening::News(agent))),
@@ -127,7 +134,7 @@ impl Space<'_> {
             }
         }
         for (position, timer) in at.timers.iter().enumerate().filter(|(_, timer)| timer.left_ns == 0) {
-            if let Alarm::Decision(agent, offer) = self.tables.alarms[timer.alarm as usize]
+            if let Purpose::Decision(agent, offer) = self.tables.purposes[timer.purpose as usize]
                 && self.is_free(at, agent)
             {
                 let reaction = self.reaction(agent, at.locals[agent.index()], Prompt::Decision(offer));

@@ -7,6 +7,7 @@ use defeater_behaviours::Machine;
 use defeater_behaviours::expr::{Collection, Expr, Operator, Place};
 use defeater_capture::{AgentId, AgentSet, KindId, Members, Value};
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 
 /// Where positions in a family matter, this many members are tried, and the last.
 const MOST_BY_POSITION: usize = 64;
@@ -62,7 +63,7 @@ impl<'a> Peers<'a> {
     /// Who may send a kind of message. If no agent's code does, anyone may.
     /// With `stranger`, so may someone who is not in the system at all.
     pub fn senders(&self, kind: KindId, context: &[Value], stranger: bool) -> Sample {
-        let (known, me) = (&self.machine.acquaintances[&kind], self.machine.outline.members);
+        let (known, me) = (&self.machine.acquaintances[&kind][..], self.machine.outline.members);
         let others: Vec<_> = self.machine.population.iter().copied().filter(|members| *members != me).collect();
         let (agents, exact) = self.representatives(if known.is_empty() { &others } else { known }, context);
         let stranger = (stranger || agents.is_empty()).then_some(AgentId::OUTSIDE);
@@ -87,7 +88,7 @@ impl<'a> Peers<'a> {
             Place::Field(kind, _)
                 if self.is_answer_of_directory(kind) && !self.machine.acquaintances[&kind].is_empty() =>
             {
-                self.machine.acquaintances[&kind].clone()
+                self.machine.acquaintances[&kind].to_vec()
             }
             _ => self.groups(among),
         };
@@ -125,7 +126,7 @@ impl<'a> Peers<'a> {
 
     /// The first member of each group that `context` and the code remember in each way.
     fn representatives(&self, groups: &[Members], context: &[Value]) -> (Vec<AgentId>, bool) {
-        let (mut found, mut exact) = (IndexMap::<_, _, rustc_hash::FxBuildHasher>::default(), true);
+        let (mut found, mut exact) = (IndexMap::<_, _, FxBuildHasher>::default(), true);
         let remembering: Vec<&Value> = context
             .iter()
             .chain(&self.named)

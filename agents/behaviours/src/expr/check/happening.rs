@@ -5,24 +5,38 @@ use std::time::Duration;
 use defeater_capture::{AgentId, Decimal, Members, Value};
 use defeater_runtime::{Happening, nanoseconds};
 
-use super::check::{Checker, Typed};
-use super::parse::{Form, Syntax};
-use super::sort::Sort;
-use super::{Expr, Operator, Place, Quantifier};
+use super::{Checker, Typed};
 use crate::diagnostic::{Site, Word};
+use crate::expr::parse::{Form, Syntax};
+use crate::expr::sort::Sort;
+use crate::expr::{Arithmetic, Expr, Operator, Place, Quantifier};
 
 impl Checker<'_> {
     /// A duration is its number of seconds.
     pub(super) fn period(&mut self, period: Duration, site: Site) -> Typed {
         if !self.names.has_clock() {
-            self.mistakes.add(
+            return self.mistakes.refuse(
                 site,
                 "a duration means nothing here",
                 "only a property can compare one with `time`; an agent waits with `after`",
             );
-            return None;
         }
         Some((Expr::Constant(Value::Decimal(Decimal { billionths: nanoseconds(period).cast_signed() })), Sort::Decimal))
+    }
+
+    /// Reports a plain number that `time` is compared with, since nothing says what it counts. Zero needs no unit.
+    pub(super) fn check_unit(&mut self, sides: &[Syntax], exprs: &[Expr]) -> Option<()> {
+        let (written, value) = match exprs {
+            [Expr::Read(Place::Time), Expr::Constant(value)] => (&sides[1], value),
+            [Expr::Constant(value), Expr::Read(Place::Time)] => (&sides[0], value),
+            _ => return Some(()),
+        };
+        let help = match written.form {
+            _ if is_duration(written) || value.billionths() == Some(0) => return Some(()),
+            Form::Literal(_) => format!("did you mean `{value}s`? The units are ns, us, ms, s, m and h"),
+            _ => "multiply it by a duration, as in `N * 1s`".into(),
+        };
+        self.mistakes.refuse(written.site, "`time` is compared with a number that has no unit", help)
     }
 
     /// `fired(name)`, `fired(agent.name)` or `fired(family[0].name)`, and the same for `occurred`.
@@ -38,21 +52,19 @@ impl Checker<'_> {
             },
             Form::Literal(Value::Text(name)) => (None, None, Word { text: name.to_string(), site: what.site }),
             _ => {
-                self.mistakes.add(
+                return self.mistakes.refuse(
                     what.site,
                     format!("{function} takes a name"),
                     format!("write `{}(agent.name)`", function.text),
                 );
-                return None;
             }
         };
         let Some(doers) = self.names.happenings(function.text == "fired", owner, &name, self.mistakes) else {
-            self.mistakes.add(
+            return self.mistakes.refuse(
                 function.site,
                 format!("only a property can say {function}"),
                 "set a var when it happens",
             );
-            return None;
         };
         let did = |(agents, what): (Members, Happening)| {
             let by = |agent: Expr| Expr::Apply(Operator::Did(what), [agent].into());
@@ -65,5 +77,17 @@ impl Checker<'_> {
             }
         };
         (!doers.is_empty()).then(|| (Expr::Apply(Operator::Any, doers.into_iter().map(did).collect()), Sort::Bool))
+    }
+}
+
+fn is_duration(syntax: &Syntax) -> bool {
+    match &syntax.form {
+        Form::Period(_) => true,
+        Form::Apply(Operator::Arithmetic(Arithmetic::Multiply), factors) => factors.iter().any(is_duration),
+        Form::Apply(Operator::Arithmetic(Arithmetic::Divide), sides) => {
+            is_duration(&sides[0]) && !is_duration(&sides[1])
+        }
+        Form::Apply(_, operands) | Form::Function(_, operands) => operands.iter().all(is_duration),
+        _ => false,
     }
 }
