@@ -400,17 +400,17 @@ fn a_link_that_carries_nothing_and_a_property_that_is_spared_are_warned_of() {
 
 #[test]
 fn a_delay_can_outlast_a_deadline_though_no_timer_runs() {
-    for property in [r#"leads_to = ["s in b", "r in open"], within = "1s""#, r#"never = "time > 3s and r in shut""#] {
-        let scratch = Scratch::with(&format!(
-            r#"
-            messages.go = {{}}
-            agents.s.sequence = [{{ name = "a" }}, {{ name = "b", do = ["send go to r"] }}]
-            agents.r.sequence = [{{ name = "shut" }}, {{ name = "open", on = "go" }}]
-            properties = {{ prompt = {{ {property} }} }}
-            intruder = {{ budget = 1, links = [{{ from = "s", to = "r", can = ["delay"] }}] }}
-            "#
-        ));
-        assert_eq!(sizes(&scratch.json("attack s.toml")), [(1, false)], "{property}");
-        assert_eq!(scratch.run("verify s.toml").status, 1, "{property}");
-    }
+    let system = r#"
+        messages.go = {}
+        agents.s.sequence = [{ name = "a" }, { name = "b", do = ["send go to r"] }]
+        agents.r.sequence = [{ name = "shut" }, { name = "open", on = "go" }]
+        properties.soon.never = "time > 3s and r in shut"
+        properties.prompt = { leads_to = ["s in b", "r in open"], within = "1s" }
+        properties.at_last.eventually = "r in open"
+        "#;
+    let links = r#"links = [{ from = "s", to = "r", can = ["delay"] }]"#;
+    assert_eq!(sizes(&attack(&format!("{system}intruder = {{ budget = 1, {links} }}"))), [(1, false)]);
+    let report = Scratch::with(&format!("{system}network = {{ faults = 1, {links} }}")).json("verify s.toml");
+    let results = Vec::from_iter(list(&report["properties"]).iter().map(|property| &property["result"]));
+    assert_eq!(results, ["violated", "violated", "holds"]);
 }

@@ -73,7 +73,7 @@ fn the_counts_in_a_scenario() {
         )
     });
     try_both_sides("run", 16_384, "16384", |at_once, _| {
-        format!("protocols.job.type = 'request'\nagents.a.respond = {{ protocol = 'job', at_once = {at_once} }}")
+        format!("protocols.job.type = 'request'\nagents.a.respond = {{ protocol = 'job', serves = {at_once} }}")
     });
 }
 

@@ -16,6 +16,14 @@ const DEEPEST: usize = 32;
 const MOST_PARTS: usize = 16;
 const MOST_FIELDS: usize = 1024;
 
+#[derive(Default)]
+struct Nesting<'a> {
+    /// The complex events that wait for their parts to be declared.
+    around: Vec<&'a str>,
+    /// How many levels each has that has been declared.
+    depths: FxHashMap<&'a str, usize>,
+}
+
 impl Kinds {
     pub(super) fn declare_own_events(&mut self, agent: &Agent, constants: &Constants, mistakes: &mut Mistakes) {
         let mut complex = IndexMap::new();
@@ -35,7 +43,8 @@ impl Kinds {
                 OwnEvent::Complex(declared) => _ = complex.insert(name.text.as_str(), (name, &**declared)),
             }
         }
-        complex.keys().for_each(|name| self.declare_complex(agent, name, &complex, &mut Vec::new(), mistakes));
+        let mut nesting = Nesting::default();
+        complex.keys().for_each(|name| self.declare_complex(agent, name, &complex, &mut nesting, mistakes));
     }
 
     /// The kind that a name means to an agent: one of its own events, or else a message.
@@ -56,13 +65,13 @@ impl Kinds {
         found
     }
 
-    /// Its parts are declared first. `around` are the events that wait for it.
+    /// Its parts are declared first.
     fn declare_complex<'a>(
         &mut self,
         agent: &Agent,
         name: &'a str,
         all: &IndexMap<&'a str, (&'a Word, &'a Complex)>,
-        around: &mut Vec<&'a str>,
+        nesting: &mut Nesting<'a>,
         mistakes: &mut Mistakes,
     ) {
         let Some(&(word, complex)) =
@@ -71,14 +80,16 @@ impl Kinds {
             return;
         };
         let (mut fields, mut counts) = (FieldTypes::new("field"), FxHashMap::<&str, usize>::default());
-        around.push(name);
+        let depth_of = |part: &Word, nesting: &Nesting| nesting.depths.get(part.text.as_str()).copied().unwrap_or(0);
+        nesting.around.push(name);
         for part in &complex.parts {
-            if around.contains(&part.text.as_str()) || around.len() > DEEPEST {
+            if nesting.around.contains(&part.text.as_str()) || nesting.around.len() + depth_of(part, nesting) > DEEPEST
+            {
                 let help = format!("an event cannot be a part of itself, and they nest at most {DEEPEST} deep");
                 mistakes.add(part.site, format!("{part} cannot be a part of {word}"), help);
                 continue;
             }
-            self.declare_complex(agent, &part.text, all, around, mistakes);
+            self.declare_complex(agent, &part.text, all, nesting, mistakes);
             let Some(kind) = self.event(&agent.name.text, part, mistakes) else { continue };
             let count = counts.entry(&part.text).and_modify(|count| *count += 1).or_insert(1);
             let prefix = if *count == 1 { part.text.clone() } else { format!("{}_{count}", part.text) };
@@ -90,7 +101,9 @@ impl Kinds {
                     .map(|(field, ty)| (format!("{prefix}.{field}"), ty.clone())),
             );
         }
-        around.pop();
+        nesting.around.pop();
+        let below = complex.parts.iter().map(|part| depth_of(part, nesting)).filter(|&depth| depth < DEEPEST).max();
+        nesting.depths.insert(name, 1 + below.unwrap_or(0));
         if !(1..=MOST_PARTS).contains(&complex.parts.len()) || fields.entries.len() > MOST_FIELDS {
             mistakes.add(
                 word.site,

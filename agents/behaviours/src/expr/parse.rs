@@ -55,7 +55,7 @@ pub struct Selection {
 
 impl Syntax {
     pub fn new(form: Form, site: Site) -> Self {
-        Self { form, site, span: 0..0, height: 1 }
+        Self { form, site, span: 0..0, height: 0 }
     }
 
     pub fn operands(&self) -> &[Syntax] {
@@ -311,7 +311,7 @@ impl<'a> Parser<'a> {
     }
 
     fn node(&self, start: usize, form: Form) -> Parsed {
-        let height = 1 + form.operands().iter().map(|operand| operand.height).max().unwrap_or(0);
+        let height = form.operands().iter().map(|operand| operand.height + 1).max().unwrap_or(0);
         if height > MOST_HEIGHT {
             let message = format!("this expression is more than {MOST_HEIGHT} operations deep");
             return Err(Slip::new(self.span.clone(), message, "split it, keeping parts in vars"));
