@@ -215,13 +215,10 @@ impl Standing {
 
     /// The innermost states that the agent is in.
     pub fn leaves<'a>(&'a self, outline: &'a Outline) -> impl Iterator<Item = StateId> + 'a {
-        let is_inside = |inner: &Activation, outer: &Activation| {
-            inner.instance == outer.instance && outline[inner.state].parent == Some(outer.state)
-        };
-        self.active
-            .iter()
-            .filter(move |outer| !self.active.iter().any(|inner| is_inside(inner, outer)))
-            .map(|leaf| leaf.state)
+        let around = |inner: &Activation| Some(Activation { state: outline[inner.state].parent?, ..*inner });
+        let mut outer: SmallVec<[Activation; 4]> = self.active.iter().filter_map(around).collect();
+        outer.sort_unstable();
+        self.active.iter().filter(move |active| outer.binary_search(active).is_err()).map(|leaf| leaf.state)
     }
 
     /// Whether some of its events were lost with its node.

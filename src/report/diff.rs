@@ -4,7 +4,7 @@ use std::io::Write;
 
 use defeater_behaviours::statement;
 use defeater_capture::{AgentId, Schema, Text, Verdict};
-use defeater_search::{Comparison, Doubt, Nudge, Occasion, Parting, Post, Sign};
+use defeater_search::{Comparison, Doubt, Nudge, Occasion, Post, Sign};
 use indexmap::IndexSet;
 use serde::Serialize;
 

@@ -105,3 +105,24 @@ behaviours.check.waker = { after = "1s", when = "sum(m) == 17", do = ["fail 'rig
     );
     assert_eq!(findings(&report), ["a/check.waiting/failed/none"]);
 }
+
+#[test]
+fn members_that_talk_in_pairs_are_spread_over_the_cores_and_no_message_crosses() {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    for (partner, containers) in
+        [("right[index(self)]", cores.min(6)), ("right[(index(self) + 1) % 3]", cores.min(6)), ("right", 1)]
+    {
+        let text = format!(
+            r#"
+            messages = {{ ask = {{}}, answer = {{}} }}
+            agents.left = {{ copies = 6, sequence = [{{ name = "a" }}, {{ name = "b", do = ["send ask to {partner}"] }}, {{ name = "c", on = "answer" }}] }}
+            agents.right = {{ copies = 6, cyclic = {{ on = "ask", do = ["reply answer"] }} }}
+            "#
+        );
+        assert_eq!(live_as_simulated(&text)["verdict"], "stable");
+        let scratch = Scratch::with(&text);
+        scratch.run("run s.toml --trace t.trace");
+        let events = defeater_capture::TraceReader::new(std::fs::File::open(scratch.path("t.trace")).unwrap()).unwrap();
+        assert_eq!(events.map(|event| event.unwrap().container as usize + 1).max(), Some(containers), "{partner}");
+    }
+}

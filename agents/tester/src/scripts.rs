@@ -278,9 +278,8 @@ impl<'a, 'b> Playwright<'a, 'b> {
         if pending.is_none() || !draft.disruptions.is_empty() {
             // Letting time pass is no step of the agent's, so it is not counted.
             if let Some(wait) = self.atlas.cues.get_index_of(&Cue::Wait) {
-                draft.disruptions.iter_mut().for_each(|done| {
-                    done.step -= draft.moves[..done.step].iter().filter(|made| made.cue.0 as usize == wait).count()
-                });
+                let waits = Vec::from_iter((0..draft.moves.len()).filter(|&at| draft.moves[at].cue.0 as usize == wait));
+                draft.disruptions.iter_mut().for_each(|done| done.step -= waits.partition_point(|&at| at < done.step));
             }
             let key = (self.atlas.me(draft.moves[0].from), draft.moves.iter().map(|made| made.cue).collect());
             let (entry, kind) = (self.scripts.entry(key), pending.map(|pending| pending.kind).or(draft.kind));
