@@ -39,7 +39,7 @@ impl Letter {
     /// Whether its sender has stopped waiting for a reply.
     #[inline]
     pub fn has_expired(&self, now_ns: u64) -> bool {
-        self.message.reply_within_ns.is_some_and(|within_ns| now_ns - self.sent_ns > within_ns.get())
+        self.message.reply_within_ns.is_some_and(|within_ns| now_ns.saturating_sub(self.sent_ns) > within_ns.get())
     }
 }
 
@@ -234,5 +234,17 @@ impl Post {
     /// Every queue that holds something, in no set order.
     pub fn queues(&self) -> impl Iterator<Item = &VecDeque<Letter>> {
         self.queues.iter().filter(|queue| !queue.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_letter_that_a_peer_dates_in_the_future_has_not_expired() {
+        let message = Message::new(KindId(0), AgentId(0), AgentId(1), []);
+        let letter = Letter::new(MessageId(1), 100, Message { reply_within_ns: 10.try_into().ok(), ..message });
+        assert_eq!([99, 110, 111].map(|now_ns| letter.has_expired(now_ns)), [false, false, true]);
     }
 }

@@ -61,8 +61,9 @@ pub fn gather(events: impl IntoIterator<Item = Event>) -> Vec<Step> {
 }
 
 impl Step {
+    /// What happened to its own agent. The ids in another's events would mean something else.
     pub fn kinds(&self) -> impl DoubleEndedIterator<Item = &EventKind> {
-        self.events.iter().map(|event| &event.kind)
+        self.events.iter().filter(|event| event.agent == self.agent).map(|event| &event.kind)
     }
 
     pub fn decision<'a>(&self, schema: &'a Schema) -> Option<&'a DecisionInfo> {

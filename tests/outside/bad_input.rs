@@ -204,3 +204,12 @@ fn no_cut_of_a_scenario_makes_the_loader_panic() {
     });
     assert!(broken.count() > text.len() / 2);
 }
+
+#[test]
+fn a_character_that_only_looks_right_is_named() {
+    for (line, said) in [("name\u{a0}= 'a'", "no-break space"), ("name = “a”", "curly quotes"), ("name = 'a", "check")]
+    {
+        let ran = Scratch::with(&format!("about = '“it”'\n{line}\nagents.a.one_shot = {{}}")).run("run s.toml");
+        assert!(ran.stderr.contains("s.toml:2:") && ran.stderr.contains(said), "{}", ran.stderr);
+    }
+}

@@ -88,6 +88,19 @@ fn a_default_that_was_not_possible_is_caught() {
 }
 
 #[test]
+fn an_event_that_is_forged_into_the_step_of_another_agent_is_shown_as_its_own() {
+    let scratch = Scratch::new();
+    let bytes = recorded(&scratch, "run scenarios/contract-net.toml --set LOADS=1 --simulate");
+    let header: Header = TraceReader::new(&bytes[..]).unwrap().header().clone();
+    let mut forged = events(&bytes).unwrap();
+    // With these gone, the first decision at an instant seems to have led to all that follows.
+    let first = forged.iter().position(|event| event.agent.0 > 0).unwrap();
+    forged.retain(|event| event.sequence == first as u64 || !matches!(event.kind, EventKind::Decided(_)));
+    TraceWriter::new(std::fs::File::create(scratch.path("t.trace")).unwrap(), &header).unwrap().write(&forged);
+    assert_eq!(scratch.json("replay t.trace")["agents"]["manager"]["possible"], false);
+}
+
+#[test]
 fn a_run_that_is_stopped_with_a_default_to_apply_is_not_closed() {
     let scratch = Scratch::new();
     recorded(&scratch, "run scenarios/ping-pong.toml --simulate --max-steps 1 --seed 1");

@@ -124,6 +124,19 @@ impl Scenario {
     }
 }
 
+/// Text that was pasted from a page or a word processor often holds characters that only look right.
+fn syntax_help(text: &str, at: usize) -> &'static str {
+    let (before, after) = text.split_at(text.floor_char_boundary(at));
+    let line = || before.rsplit('\n').take(1).chain(after.split('\n').take(1)).flat_map(str::chars);
+    if line().any(|letter| !letter.is_ascii() && (letter.is_whitespace() || letter == '\u{200b}')) {
+        "this line holds a space that is not a plain one, such as a no-break space; type it again"
+    } else if line().any(|letter| "“”‘’".contains(letter)) {
+        "this line holds curly quotes; strings need straight ones"
+    } else {
+        "check the quotes, commas and brackets here"
+    }
+}
+
 impl<'a> Reader<'a> {
     /// A slip in the syntax confuses the parser for a while, so only the first error on a line is shown.
     fn syntax_errors(&mut self, errors: &[toml::de::Error]) {
@@ -132,15 +145,12 @@ impl<'a> Reader<'a> {
         errors.sort_by_key(|(span, _)| span.start);
         errors.dedup_by(|(later, _), (earlier, _)| !self.text.as_bytes()[earlier.start..later.start].contains(&b'\n'));
         for (span, message) in errors.into_iter().take(SHOWN) {
+            let help = syntax_help(self.text, span.start);
             let word = Word { text: self.text.get(span.clone()).unwrap_or_default().into(), site: Site::span(span) };
             if message == "duplicate key" {
                 self.mistakes.add(word.site, format!("the key {word} is used twice"), "rename or remove one of them");
             } else {
-                self.mistakes.add(
-                    word.site,
-                    format!("this is not valid TOML: {message}"),
-                    "check the quotes, commas and brackets here",
-                );
+                self.mistakes.add(word.site, format!("this is not valid TOML: {message}"), help);
             }
         }
     }
