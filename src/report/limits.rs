@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 use defeater_behaviours::{Machine, Program, Verb};
-use defeater_capture::{BeliefId, Schema};
+use defeater_capture::{BeliefId, Operation, Schema};
 use defeater_search::{Effort, Growth, Inexact, Stop};
 
 use super::words::count;
@@ -86,6 +86,10 @@ pub fn assumptions(program: &Program, tallies: &[(usize, BeliefId)]) -> Vec<Stri
     let all = [
         (true, if has_latency { "messages take the latencies given" } else { "delivery is instant" }.into()),
         (can_fault, format!("the network has at most {}", count(network.faults, "fault"))),
+        (
+            can_fault && network.links.iter().any(|link| link.can.contains(&Operation::Delay)),
+            "a delay ends when something else happens, or at a time that the property names".into(),
+        ),
         (network.links.iter().any(|link| link.loss_per_billion > 0), "a lossy link may lose any message".into()),
         (system.script.is_some(), "the script is followed".into()),
         (

@@ -405,12 +405,13 @@ fn a_delay_can_outlast_a_deadline_though_no_timer_runs() {
         agents.s.sequence = [{ name = "a" }, { name = "b", do = ["send go to r"] }]
         agents.r.sequence = [{ name = "shut" }, { name = "open", on = "go" }]
         properties.soon.never = "time > 3s and r in shut"
+        properties.between.never = "occurred(r.go) and time > 1s and time < 2s"
         properties.prompt = { leads_to = ["s in b", "r in open"], within = "1s" }
         properties.at_last.eventually = "r in open"
         "#;
     let links = r#"links = [{ from = "s", to = "r", can = ["delay"] }]"#;
-    assert_eq!(sizes(&attack(&format!("{system}intruder = {{ budget = 1, {links} }}"))), [(1, false)]);
+    assert_eq!(sizes(&attack(&format!("{system}intruder = {{ budget = 1, {links} }}"))), [(1, false); 2]);
     let report = Scratch::with(&format!("{system}network = {{ faults = 1, {links} }}")).json("verify s.toml");
     let results = Vec::from_iter(list(&report["properties"]).iter().map(|property| &property["result"]));
-    assert_eq!(results, ["violated", "violated", "holds"]);
+    assert_eq!(results, ["violated", "violated", "violated", "holds"]);
 }

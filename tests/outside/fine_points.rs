@@ -489,3 +489,29 @@ agents.a.cyclic = { on = "ping", do = ["reply pong"] }"#;
     scratch.run("run s.toml --simulate --trace t.trace");
     assert_eq!(scratch.json("replay t.trace")["verdict"], "stable");
 }
+
+#[test]
+fn a_cycle_that_overruns_at_its_very_last_event_is_not_stable() {
+    let run = simulate(
+        r#"
+        [agents.a]
+        vars.n = 1
+        events.ping = {}
+        rules = [{ do = ["raise ping"] }, { on = "ping", when = "n < 100001", do = ["n = n + 1", "raise ping"] }]
+        "#,
+    );
+    assert_eq!([&run["ending"], &run["cause"]], ["step_limit", "budget"]);
+}
+
+#[test]
+fn retiring_the_behaviour_that_failed_handles_the_failure() {
+    let run = simulate(
+        r#"
+        agents.a.waker.after = "2s"
+        [agents.a.behaviours.w.fsm]
+        initial = "s"
+        transitions = [{ from = "s", after = "1s", do = ["fail 'no'"] }, { from = "s", upon = "failed", do = ["retire w"] }]
+        "#,
+    );
+    assert_eq!(json!([run["verdict"], run["seconds"]]), json!(["stable", 2.0]));
+}

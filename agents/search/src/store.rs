@@ -125,3 +125,25 @@ fn state_at(records: &[u8], node: Node) -> &[u8] {
 fn spread(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Among so many, some pairs share the 32 bits of hash that the table keeps.
+    #[test]
+    fn states_with_the_same_hash_are_told_apart() {
+        let mut store = Store::default();
+        for number in 0..400_000_u128 {
+            store.reach(&number.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).to_le_bytes(), None, Rank(0));
+        }
+        assert_eq!(store.len(), 400_000);
+    }
+
+    #[test]
+    fn a_rank_counts_operations_before_moves() {
+        let (short, cheap) = (Rank::default().after(1), Rank::default().after(0).after(0));
+        assert_eq!([short, cheap].map(|rank| (rank.operations(), rank.moves())), [(1, 1), (0, 2)]);
+        assert!(cheap < short);
+    }
+}

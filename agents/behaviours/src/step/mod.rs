@@ -17,7 +17,7 @@ use defeater_capture::{
     Activation, AgentId, BeliefId, DecisionId, DefaultId, EventKind, Message, Offer, StateId, Trigger, Value,
     push_in_place,
 };
-use defeater_runtime::{Output, Stimulus};
+use defeater_runtime::{Effect, Output, Stimulus};
 use smallvec::SmallVec;
 
 use crate::expr::{Expr, Fault, Place};
@@ -179,7 +179,7 @@ impl<'a> Step<'a> {
         });
         if self.state.control.active.is_empty() {
             self.finish();
-        } else if !can_go_on {
+        } else if !can_go_on && !self.output.effects.iter().any(|effect| matches!(effect, Effect::Overrun)) {
             self.emit(|| EventKind::Stalled);
         }
     }

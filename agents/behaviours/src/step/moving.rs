@@ -234,7 +234,8 @@ impl Step<'_> {
     /// No transition took the failure out of `at`, so the state around it has failed.
     pub(super) fn pass_failure_out(&mut self, at: Activation) {
         match self.machine.outline[at.state].parent {
-            _ if self.state.control.position(at).is_err() => {}
+            // Its actions have retired the behaviour, which handles the failure as leaving does.
+            _ if self.state.control.position(at).is_err() => self.emit(|| EventKind::Recovered),
             Some(state) => self.fail(Activation { state, ..at }),
             None => self.fail_agent(),
         }

@@ -27,7 +27,7 @@ use std::ops::ControlFlow;
 
 use defeater_behaviours::expr::Expr;
 use defeater_behaviours::{CheckedProperty, Machine, Program};
-use defeater_capture::{AgentId, BeliefId, BeliefKind, KindId, Members, Text, Value};
+use defeater_capture::{AgentId, BeliefId, BeliefKind, KindId, Members, Operation, Text, Value};
 use defeater_runtime::{Behaviour, Command, System, Turn};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
@@ -157,6 +157,11 @@ impl<'a> Space<'a> {
             reactions: Reactions::default(),
             spare: Default::default(),
         };
+        // A delay can end between two times that are named, however close those are.
+        let can_delay = space.powers.iter().any(|power| power.operation == Operation::Delay);
+        if can_delay && !space.watched.instants_ns.is_empty() {
+            space.tick_ns = if space.tick_ns.is_multiple_of(2) { space.tick_ns / 2 } else { 1 };
+        }
         space.intern_surroundings(tables::Surroundings { occurred: setup.slice.events, ..Default::default() });
         space.tables.happenings.insert(Default::default());
         space.tables.entered.resize(system.behaviours.len(), FixedBitSet::new());

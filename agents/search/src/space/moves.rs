@@ -42,7 +42,8 @@ impl Space<'_> {
         if openings.is_empty() {
             let lefts =
                 at.timers.iter().map(|timer| timer.left_ns).chain(at.underway.iter().map(|(left_ns, _)| *left_ns));
-            openings.extend(lefts.min().or_else(|| self.longest_hold_ns(at, last_ns)).map(Opening::Wait));
+            let soonest_ns = lefts.min();
+            openings.extend(soonest_ns.into_iter().chain(self.hold_ns(at, soonest_ns)).map(Opening::Wait));
             let (events, past) =
                 (&self.system.environment, &self.tables.surroundings[at.surroundings as usize].occurred);
             let is_next = |&event: &usize| {
@@ -76,11 +77,16 @@ impl Space<'_> {
         self.list_startles(at, spent, openings);
     }
 
-    /// With no timer to wait for, a message can still be held back until every time that a property names has passed.
-    fn longest_hold_ns(&self, at: &Snapshot, last_ns: u64) -> Option<u64> {
+    /// A message can also be held back until a time that a predicate names, or until just after, if that comes
+    /// before the `soonest` timer. When nothing is left to wait for, it can outlast every `within`.
+    fn hold_ns(&self, at: &Snapshot, soonest_ns: Option<u64>) -> Option<u64> {
+        at.held.first()?;
+        let now_ns = at.clock_ns + at.passed_ns;
+        let named_ns = self.watched.instants_ns.iter().find(|&&named_ns| named_ns > now_ns).map(|it| it - now_ns);
         let withins = self.watched.properties.iter().filter_map(|property| property.within);
-        let late_ns = withins.map(nanoseconds).max().map_or(0, |within_ns| within_ns + 1);
-        Some(late_ns.max(last_ns).next_multiple_of(self.tick_ns)).filter(|&hold_ns| hold_ns > 0 && !at.held.is_empty())
+        let late_ns = withins.max().filter(|_| soonest_ns.is_none()).map(|within| nanoseconds(within) + 1);
+        Some(named_ns.or(late_ns)?.next_multiple_of(self.tick_ns))
+            .filter(|&hold_ns| soonest_ns.is_none_or(|soonest_ns| hold_ns < soonest_ns))
     }
 
     /// A lie is a change of its input, so an agent that waits on that input decides again.
