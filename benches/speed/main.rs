@@ -1,5 +1,5 @@
 //! Measures what docs/speed.md reports. Run it on an idle machine with `JADE_JAR=jade.jar cargo bench`.
-//! After `--`, name the parts to run, if not all: `running`, `testing`, `rules`, `searching`, `nodes` or `growth`.
+//! After `--`, name the parts to run, if not all: `running`, `testing`, `rules`, `searching`, `nodes`, `growth` or `shapes`.
 #![expect(clippy::disallowed_methods, reason = "a benchmark reads the wall clock")]
 
 mod actors;
@@ -10,6 +10,7 @@ mod nodes;
 mod rules;
 mod running;
 mod searching;
+mod shapes;
 mod testing;
 mod workloads;
 
@@ -26,6 +27,7 @@ fn main() {
         ("searching", &searching::report),
         ("nodes", &|| nodes::report(&jade)),
         ("growth", &growth::report),
+        ("shapes", &shapes::report),
     ];
     parts
         .into_iter()

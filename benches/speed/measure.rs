@@ -20,9 +20,20 @@ pub fn median<T>(repeats: usize, mut work: impl FnMut() -> T) -> (Duration, T) {
 
 /// The median time of the whole `defeater` process.
 pub fn command(repeats: usize, arguments: &[&str]) -> Duration {
-    let run = || Command::new(env!("CARGO_BIN_EXE_defeater")).args(arguments).stdout(Stdio::null()).status();
-    let (time, status) = median(repeats, run);
-    assert!(matches!(status.expect("the command starts").code(), Some(0 | 1)), "{arguments:?} gave no answer");
+    process(repeats, Command::new(env!("CARGO_BIN_EXE_defeater")).args(arguments))
+}
+
+/// The `defeater` command, kept to these cores, as `taskset` names them.
+pub fn on_cores(cores: &str) -> Command {
+    let mut taskset = Command::new("taskset");
+    taskset.args(["-c", cores, env!("CARGO_BIN_EXE_defeater")]);
+    taskset
+}
+
+/// The median time of a process that must come to an answer.
+pub fn process(repeats: usize, command: &mut Command) -> Duration {
+    let (time, status) = median(repeats, || command.stdout(Stdio::null()).status());
+    assert!(matches!(status.expect("the command starts").code(), Some(0 | 1)), "{command:?} gave no answer");
     time
 }
 

@@ -1,7 +1,7 @@
 //! The speed of runs and campaigns on nodes, which are processes on loopback.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
 use defeater::{Nodes, Scenario};
 
@@ -16,8 +16,8 @@ struct Node {
 impl Node {
     /// One that may use these cores, as `taskset` names them.
     fn on(cores: &str) -> Self {
-        let mut taskset = Command::new("taskset");
-        taskset.args(["-c", cores, env!("CARGO_BIN_EXE_defeater"), "node", "--listen", "127.0.0.1:0"]);
+        let mut taskset = measure::on_cores(cores);
+        taskset.args(["node", "--listen", "127.0.0.1:0"]);
         let mut process = taskset.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("taskset is installed");
         let line = process.stdout.take().and_then(|out| BufReader::new(out).lines().next()?.ok());
         let address = line.and_then(|line| Some(line.strip_prefix("listening on ")?.into()));

@@ -45,6 +45,11 @@ pub fn report(jade: &Jade) {
         println!("{agents} idle agents: {:.0} MB", measure::peak_megabytes(&["run", &file.to_string_lossy()]));
     }
 
+    let file = folder.path().join("pairs.toml");
+    std::fs::write(&file, workloads::pairs(100, 50_000).file).expect("it can be written");
+    let [one, two] = ["0", "0,1"].map(|cores| measure::process(5, measure::on_cores(cores).arg("run").arg(&file)));
+    println!("100 pairs, whole process: {one:.2?} on one core, {two:.2?} on two ({:.2}x)", one.div_duration_f64(two));
+
     let ours = measure::command(21, &["run", "scenarios/ping-pong.toml"]);
     print!("run ping-pong, whole process: {ours:.1?}");
     if jade.is_installed() {
