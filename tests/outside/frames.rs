@@ -95,8 +95,8 @@ fn a_mangled_frame_is_refused_or_taken() {
     let program = &Scenario::parse("s.toml", &text).set("N", "3").set("LOADS", "1").build().unwrap();
     let pipes: [[Arc<Mutex<Pipe>>; NODES + 1]; NODES + 1] = Default::default();
     thread::scope(|scope| {
-        for me in 0..=NODES {
-            let line = |to: usize| MemoryLine { outgoing: pipes[me][to].clone(), incoming: pipes[to][me].clone() };
+        for (me, mine) in pipes.iter().enumerate() {
+            let line = |to: usize| MemoryLine { outgoing: mine[to].clone(), incoming: pipes[to][me].clone() };
             let lines = others(me).map(line).collect();
             scope.spawn(move || assert!(!play(program, me, lines)));
         }
