@@ -64,7 +64,7 @@ fn rows(count: usize) -> String {
 
 fn levels(count: usize) -> String {
     let nest = |inner, at| format!("[{{ name = 'first{at}' }}, {{ name = 'rest{at}', sequence = {inner} }}]");
-    let sequence = (1..count).fold("[{ name = 'core', do = ['deep = true'] }]".into(), nest);
+    let sequence = (1..count).fold("[{ name = 'core' }, { name = 'mark', do = ['deep = true'] }]".into(), nest);
     format!("properties.ends.possible = 'a.deep'\nagents.a = {{ vars.deep = false, sequence = {sequence} }}")
 }
 

@@ -13,6 +13,9 @@
 %   differs(G,K,X)          that class gives the known fact X another value
 %   future(G,K,X,F)         F sums up all that X's value means for later decisions
 %   kept(W,X), carried(W,X) after W (a default, or none) X is still known, or has gone into an action
+%
+% Write `_` only in these facts. Elsewhere clingo grounds it again whenever an answer is forbidden,
+% and the program grows with each.
 
 1 { goal(fire(D); force(D); feed(D); enable(D); falsify(D); gap(D); clash(D)) : default(D,_,_);
     goal(pass; fault) } 1.
@@ -28,12 +31,14 @@ has(X)  :- known(X).
 
 % Kleene's connectives. A node that is neither true, false nor open has failed.
 unusually(C,V) :- pick(G,K), truth(G,K,C,V).
+unusual(C) :- unusually(C,V).
 legible(C) :- usually(C,_), has(X) : reads(C,X).
 comes(C,V) :- legible(C), unusually(C,V), V != unknown.
-comes(C,V) :- legible(C), usually(C,V), V != unknown, not unusually(C,_).
+comes(C,V) :- legible(C), usually(C,V), V != unknown, not unusual(C).
+settled(C) :- comes(C,V).
 true(N)  :- leaf(N,C,V), comes(C,V).
 false(N) :- leaf(N,C,V), comes(C,W), W != V, W != faulty.
-open(N)  :- leaf(N,C,_), not comes(C,_).
+open(N)  :- leaf(N,C,_), not settled(C).
 true(N)  :- all(N), true(M) : part(N,M).
 false(N) :- all(N), part(N,M), false(M).
 true(N)  :- any(N), part(N,M), true(M).
@@ -55,7 +60,8 @@ tied(D)  :- enabled(D), default(D,R,_), not outranked(R).
 ordered  :- tied(D), not choice(D).
 fires(D) :- tied(D), not preceded(D), not fails.
 fires(D) :- tied(D), not ordered, not fails.
-moves    :- fires(_).
+moves    :- fires(D).
+doubts   :- undecided(D).
 conflict :- ordered, #count { E : tied(D), default(D,_,E) } > 1.
 
 % Truthful goals. To force a default is to fire it, if need be in a conflict; to feed it is to
@@ -67,10 +73,13 @@ firing(D) :- goal(fire(D); force(D); feed(D)), default(D,_,_).
 :- goal(enable(D)), not enabled(D).
 :- goal(fault), not fails.
 passing :- goal(pass).
-passing :- goal(gap(_)).
+passing :- gapping.
 :- passing, 1 { moves; fails }.
 
 % Disruptions. A guard is made false through one leaf, with the rest of it still in favour.
+gapping    :- goal(gap(D)).
+falsifying :- goal(falsify(D)).
+clashing   :- goal(clash(D)).
 :- goal(gap(D)), not disabled(D).
 1 { blamed(N) : when(D,N); blamed(N) : assume(D,N) } 1 :- goal(falsify(D)).
 1 { blamed(M) : part(N,M) } 1 :- blamed(N), not leaf(N,_,_).
@@ -80,7 +89,7 @@ spoilt(N) :- goal(falsify(D)), when(D,N), not blamed(N), not true(N).
 spoilt(N) :- goal(falsify(D)), assume(D,N), not blamed(N), false(N).
 
 :- goal(clash(D)), not enabled(D).
-1 { rival(D) : enabled(D), not goal(clash(D)) } 1 :- goal(clash(_)).
+1 { rival(D) : enabled(D), not goal(clash(D)) } 1 :- clashing.
 
 % Marks tell apart the answers to one goal. Each answer's marks are forbidden before the next is sought.
 after(D)    :- firing(D).
@@ -94,11 +103,11 @@ mark(silent(X))  :- after(W), carried(W,X), not has(X).
 % from the earliest classes, which lie on the boundaries.
 :~ lie(X). [1@5,X]
 :~ spoilt(N). [1@4,N]
-:~ goal(gap(_)), undecided(D). [1@3,D]
-:~ goal(falsify(_)), not moves. [1@3,halts]
-:~ goal(falsify(_)), not moves, undecided(_). [1@3,doubts]
-:~ goal(falsify(_)), 1 { conflict; fails }. [3@3,breaks]
-:~ goal(clash(_)), not conflict. [1@3,peace]
+:~ gapping, undecided(D). [1@3,D]
+:~ falsifying, not moves. [1@3,halts]
+:~ falsifying, not moves, doubts. [1@3,doubts]
+:~ falsifying, 1 { conflict; fails }. [3@3,breaks]
+:~ clashing, not conflict. [1@3,peace]
 :~ rival(D), default(D,R,_), outranked(R). [1@3,loses]
 :~ told(X). [1@2,X]
 :~ pick(G,K). [K@1,G]
