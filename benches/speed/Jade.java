@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Vector;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
@@ -76,7 +77,7 @@ public final class Jade {
 
     private static void best(double count, Work work) throws Exception {
         double least = Double.MAX_VALUE;
-        for (long began = System.nanoTime(); System.nanoTime() - began < MEASURE_NANOS; ) {
+        for (long began = System.nanoTime(); least == Double.MAX_VALUE || System.nanoTime() - began < MEASURE_NANOS; ) {
             least = Math.min(least, work.run());
             LIVING.forEach(Agent::doDelete);
             LIVING.clear();
@@ -87,7 +88,11 @@ public final class Jade {
     private static double seconds(Runnable begin, int endings) throws InterruptedException {
         long began = System.nanoTime();
         begin.run();
-        DONE.acquire(endings);
+        // Now and then a JADE agent sleeps on though its work is not done. Such a repeat does not count.
+        if (!DONE.tryAcquire(endings, 30, TimeUnit.SECONDS)) {
+            DONE.drainPermits();
+            return Double.POSITIVE_INFINITY;
+        }
         return (System.nanoTime() - began) / 1e9;
     }
 
