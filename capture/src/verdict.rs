@@ -294,20 +294,20 @@ impl Standing {
 pub struct Judge<'a> {
     schema: &'a Schema,
     standings: Vec<Standing>,
-    ending: Ending,
+    ending: Option<Ending>,
     isolated: Option<AgentId>,
 }
 
 impl<'a> Judge<'a> {
     /// A judge that has seen nothing yet.
     pub fn new(schema: &'a Schema) -> Self {
-        Self { schema, standings: vec![Standing::default(); schema.agents()], ending: Ending::CutOff, isolated: None }
+        Self { schema, standings: vec![Standing::default(); schema.agents()], ending: None, isolated: None }
     }
 
     /// Takes the run's next event into account.
     pub fn observe(&mut self, event: &Event) {
         match event.kind {
-            EventKind::Ended(ending) => self.ending = ending,
+            EventKind::Ended(ending) => self.ending = Some(ending),
             EventKind::Isolated => self.isolated = Some(event.agent),
             _ if event.agent.index() >= self.standings.len() => {}
             ref kind => self.standings[event.agent.index()].observe(self.schema.outline(event.agent), kind),
@@ -316,7 +316,12 @@ impl<'a> Judge<'a> {
 
     /// How the run ended; cut off until an event says otherwise.
     pub fn ending(&self) -> Ending {
-        self.ending
+        self.ending.unwrap_or(Ending::CutOff)
+    }
+
+    /// Whether it has seen the run's last event. A trace that a crash cut off lacks that.
+    pub fn has_seen_the_end(&self) -> bool {
+        self.ending.is_some()
     }
 
     /// What is known of one agent.
@@ -327,6 +332,6 @@ impl<'a> Judge<'a> {
     /// The label of each agent that takes part, in order.
     pub fn labels(&self) -> impl Iterator<Item = (AgentId, Label)> {
         let cast = self.schema.agent_ids().filter(|&agent| self.isolated.is_none_or(|only| only == agent));
-        cast.map(|agent| (agent, self.standing(agent).label(self.schema.outline(agent), self.ending)))
+        cast.map(|agent| (agent, self.standing(agent).label(self.schema.outline(agent), self.ending())))
     }
 }

@@ -69,5 +69,6 @@ pub(super) fn show(
     } else {
         replay.text(&mut session.page(), events)?;
     }
-    Ok(status_of(replay.schema, replay.labels(), replay.seen.iter(), accepted))
+    let status = status_of(replay.schema, replay.labels(), replay.seen.iter(), accepted);
+    Ok(Status::of(status == Status::Findings, status == Status::Limit || replay.lacks_its_end()))
 }

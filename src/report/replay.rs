@@ -248,6 +248,11 @@ impl<'a> Replay<'a> {
         self.judge.ending()
     }
 
+    /// Whether the run went on past its last event here, so that anything may yet have gone wrong.
+    pub fn lacks_its_end(&self) -> bool {
+        !self.judge.has_seen_the_end()
+    }
+
     /// The worst of its agents' causes.
     pub fn cause(&self) -> Option<Cause> {
         self.judge.labels().filter_map(|(_, label)| label.cause).min()

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Scratch, root, shipped};
+use crate::support::{Scratch, agent, root, shipped};
 
 const NASTY: &str = r#"<b a=\"1\">&amp; ]]> \\N `x` #35; \u001b[31m \uffff"#;
 
@@ -50,6 +50,28 @@ fn junit_fails_and_errs_just_as_the_exit_status_does() {
         statuses.push(status);
     }
     assert!([0, 1, 3].iter().all(|status| statuses.contains(status)));
+}
+
+#[test]
+fn a_trace_that_lacks_its_end_never_passes_even_if_every_agent_rests() {
+    let scratch = Scratch::with(&agent("", "idle = ['s']", &["from = 's', after = '1h'"]));
+    scratch.run("run s.toml --simulate --until 1s --trace whole.trace");
+    let bytes = std::fs::read(scratch.path("whole.trace")).unwrap();
+    scratch.write("cut.trace", &bytes[..bytes.len() - 1]);
+    for (trace, status, errors) in [("whole", 0, 0), ("cut", 3, 1)] {
+        assert_eq!(scratch.run(&format!("replay {trace}.trace --junit r.xml")).status, status);
+        assert_eq!(cases(&scratch.read("r.xml")).iter().filter(|(_, it)| it == "error").count(), errors);
+    }
+}
+
+#[test]
+fn the_junit_of_a_test_passes_the_properties_that_no_run_violated() {
+    let properties = "properties = { kept.never = 'a.n > 1', broken.never = 'a.n > 0' }";
+    let agent = agent("vars.n = 0", "final = ['t']", &["from = 's', to = 't', do = ['n = 1']"]);
+    let scratch = Scratch::with(&format!("{properties}\n{agent}"));
+    scratch.run("test s.toml --junit r.xml");
+    let passed = cases(&scratch.read("r.xml")).into_iter().filter(|(_, element)| element.is_empty());
+    assert_eq!(Vec::from_iter(passed.map(|(name, _)| name)), ["kept"]);
 }
 
 #[test]

@@ -65,6 +65,8 @@ impl Recorded {
                 format!("{name} is {}{}{state}", words::label(label.cause), if state.is_empty() { "" } else { " in " });
             summary.checks.push(Check { run: label.cause.and(Some(1)), ..Check::new(name, title, standing) });
         }
+        let cut_off = || Check::new("trace", "the trace is cut off, so more may have gone wrong", Standing::Undecided);
+        summary.checks.extend(replay.lacks_its_end().then(cut_off));
         let violated = replay.violated();
         for name in &violated {
             let standing = Standing::of_finding(accepted.excuses(name));

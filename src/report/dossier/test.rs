@@ -57,6 +57,10 @@ impl Dossier for TestReport {
                 ));
             }
         }
+        let violated = Vec::from_iter(self.findings().filter_map(|finding| finding.property));
+        for name in program.properties.iter().map(|it| &it.name).filter(|&name| !violated.contains(name)) {
+            summary.checks.push(Check::new(name, format_args!("no run violated {name}"), Standing::Passed));
+        }
         let limit = || Check::new("limit", "a limit was reached, so there may be more findings", Standing::Undecided);
         summary.checks.extend(self.stopped_at_a_limit().then(limit));
         let unreached = warnings::unreached(program, plan).into_iter().map(|(_, warning)| warning);
