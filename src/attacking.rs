@@ -35,6 +35,8 @@ pub struct AttackReport {
     pub(crate) program: Program,
     /// The properties that were attacked, by position.
     pub(crate) targets: Vec<usize>,
+    /// Whether one property was asked for by name.
+    pub(crate) is_of_one: bool,
     pub(crate) search: Attacks,
     pub(crate) accepted: Accepted,
 }
@@ -87,7 +89,8 @@ impl AttackReport {
                 ),
             });
         }
-        Ok(Self { search: Attacks::search(&program, &targets, bounds), program, targets, accepted })
+        let search = Attacks::search(&program, &targets, bounds);
+        Ok(Self { search, program, targets, is_of_one: property.is_some(), accepted })
     }
 
     /// For each property that can be broken a shortest attack, and then a shortest undetected one if that differs.

@@ -93,7 +93,7 @@ pub fn assumptions(report: &AttackReport) -> Vec<String> {
     all
 }
 
-pub fn warnings(AttackReport { program, search, .. }: &AttackReport) -> Vec<String> {
+pub fn warnings(AttackReport { program, search, is_of_one, .. }: &AttackReport) -> Vec<String> {
     let idle = search.powers.iter().filter(|power| power.by == Meddler::Intruder && power.is_idle(&program.system));
     let mut warnings: Vec<_> = idle
         .map(|power| format!("nothing is ever sent {}, so that link is no use.", place(program.schema(), power.reach)))
@@ -101,7 +101,7 @@ pub fn warnings(AttackReport { program, search, .. }: &AttackReport) -> Vec<Stri
     warnings.dedup();
     warnings.extend((search.alarm == Some(0)).then(|| "the alarm can go off with no intruder.".into()));
     let spared: Vec<_> = program.properties.iter().filter(|it| !is_target(it)).map(|it| it.name.as_str()).collect();
-    if !spared.is_empty() {
+    if !spared.is_empty() && !is_of_one {
         warnings.push(format!("only `never` and `always` properties are attacked, and so not {}.", spared.join(", ")));
     }
     warnings

@@ -66,7 +66,7 @@ fn findings(report: &DiffReport) -> Changes<Finding> {
 }
 
 fn transitions(report: &DiffReport) -> Changes<(Text, String)> {
-    Changes::of(|version| {
+    let changes = Changes::of(|version| {
         let schema = report.tests[version].program.schema();
         let of_agent = |(role, agent): (usize, Text)| {
             schema.outlines[role].defaults.iter().map(move |default| {
@@ -76,7 +76,9 @@ fn transitions(report: &DiffReport) -> Changes<(Text, String)> {
             })
         };
         agents(report, version).flat_map(of_agent).collect()
-    })
+    });
+    // An agent's `start` is listed if it changes, but never counted.
+    Changes { counts: [0, 1].map(|version| changes.counts[version] - agents(report, version).count()), ..changes }
 }
 
 /// The agents that have too many paths to list in either version.

@@ -385,17 +385,17 @@ fn a_vast_value_that_overflows_a_var_is_an_attack_and_other_tallies_are_named() 
 
 #[test]
 fn a_link_that_carries_nothing_and_a_property_that_is_spared_are_warned_of() {
-    let report = attack(
-        r#"
+    let text = r#"
         messages.go = {}
         agents.s.sequence = [{ name = "a" }, { name = "b", do = ["send go to r"] }]
         agents.r.sequence = [{ name = "shut" }, { name = "open", on = "go" }]
         properties = { asked = { precedes = ["s in b", "r in open"] }, early = { never = "r in open and s in a" } }
         intruder = { budget = 1, links = [{ from = "r", to = "s", can = ["forge", "drop"] }] }
-        "#,
-    );
+        "#;
+    let report = attack(text);
     let [link, spared] = list(&report["warnings"]) else { panic!("{report}") };
     assert!(link.to_string().contains("r → s") && spared.to_string().contains("not asked"), "{report}");
+    assert_eq!(Scratch::with(text).json("attack s.toml --property early")["warnings"], json!([link]));
 }
 
 #[test]
