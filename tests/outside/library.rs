@@ -175,6 +175,9 @@ fn behaviours_nest_two_hundred_deep_and_no_deeper() {
         let outermost = (1..depth).fold(step(), |inner, _| step().doing(inner).then(Transition::new("t")));
         Scenario::new("deep").agent(Agent::new("a").behaviour(outermost))
     };
-    assert_eq!(defeater::test(nested(200)).coverage(), (199, 199));
-    assert!(nested(202).build().unwrap_err().to_string().contains("200"));
+    // The outermost is not nested in anything.
+    assert_eq!(defeater::test(nested(201)).coverage(), (200, 200));
+    for depth in [202, 5000] {
+        assert!(nested(depth).build().unwrap_err().to_string().contains("200"));
+    }
 }

@@ -1,5 +1,7 @@
 //! Behaviours as declared. All of them come to state machines, nested and side by side.
 
+use std::sync::Arc;
+
 use defeater_capture::{BeliefKind, Value};
 
 use super::agent::var_methods;
@@ -17,8 +19,9 @@ pub struct Behaviour(pub(crate) Body);
 
 #[derive(Clone, Debug)]
 pub(crate) enum Body {
-    Fsm(Box<Fsm>),
-    Parallel(Parallel),
+    // These two are shared, so that copying one level does not copy all that is nested in it.
+    Fsm(Arc<Fsm>),
+    Parallel(Arc<Parallel>),
     Rules(Rules),
     Task(Box<Task>),
     Initiate(Box<Initiator>),
@@ -264,7 +267,7 @@ impl Parallel {
 
 impl From<Fsm> for Behaviour {
     fn from(fsm: Fsm) -> Self {
-        Self(Body::Fsm(Box::new(fsm)))
+        Self(Body::Fsm(Arc::new(fsm)))
     }
 }
 
@@ -276,6 +279,6 @@ impl From<Sequence> for Behaviour {
 
 impl From<Parallel> for Behaviour {
     fn from(parallel: Parallel) -> Self {
-        Self(Body::Parallel(parallel))
+        Self(Body::Parallel(Arc::new(parallel)))
     }
 }
