@@ -8,7 +8,7 @@ use std::fmt;
 
 use defeater_behaviours::{Program, Scenario};
 use defeater_capture::DefaultId;
-use defeater_rules::{Base, Case, Context, Graphs, Problem, Records, Trial, Warnings, contexts};
+use defeater_rules::{Base, Case, Context, Graphs, Problem, Records, RuleTrial, Warnings, contexts};
 use indexmap::IndexMap;
 
 pub use cases::Cases;
@@ -47,7 +47,7 @@ pub(crate) struct Examined {
     pub contexts: Vec<Context>,
     pub graphs: Graphs,
     pub warnings: Warnings,
-    pub trial: Trial,
+    pub trial: RuleTrial,
     pub records: Records,
 }
 
@@ -80,7 +80,7 @@ impl RulesReport {
             let (graphs, order) = (Graphs::new(base), cases.order(base, &contexts));
             let key = format!("{}/{}", program.schema().name, base.name());
             let mut records = history.as_ref().and_then(|history| history.bases.get(&key)).cloned().unwrap_or_default();
-            let trial = Trial::run(base, &graphs, &order, &mut records);
+            let trial = RuleTrial::run(base, &graphs, &order, &mut records);
             history.iter_mut().for_each(|history| _ = history.bases.insert(key.clone(), records.clone()));
             let others = base.ranks().filter(|rank| order.rules.as_ref().is_some_and(|chosen| !chosen.contains(rank)));
             spared.insert(base.name(), others.map(|rank| base.info(rank).name.to_string()).collect());

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use defeater_behaviours::statement;
 use defeater_capture::{AgentId, Schema, Text, Verdict};
-use defeater_search::{Comparison, Doubt, Nudge, Occasion, Post, Sign};
+use defeater_search::{Comparison, Doubt, NamedMessage, Nudge, Occasion, Sign};
 use indexmap::IndexSet;
 use serde::Serialize;
 
@@ -102,7 +102,7 @@ fn paths(report: &DiffReport) -> Changes<(Text, Vec<Text>)> {
     })
 }
 
-fn post(schema: &Schema, post: &Post, preposition: &str) -> String {
+fn post(schema: &Schema, post: &NamedMessage, preposition: &str) -> String {
     let said = words::with_fields(schema, &post.kind, post.fields.iter().map(|(name, value)| (name, value)));
     let is_named = post.peer != AgentId::OUTSIDE || schema.agents() > 1;
     let peer = is_named.then(|| format!("{preposition} {}", schema.agent_name(post.peer)));
@@ -120,7 +120,7 @@ pub fn stimulus(schema: &Schema, nudge: &Nudge) -> String {
         .join(", ")
 }
 
-fn sent(signs: &[Sign]) -> impl Iterator<Item = &Post> {
+fn sent(signs: &[Sign]) -> impl Iterator<Item = &NamedMessage> {
     signs.iter().filter_map(|sign| if let Sign::Sent(post) = sign { Some(post) } else { None })
 }
 

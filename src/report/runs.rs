@@ -7,7 +7,7 @@ use defeater_capture::{
     AgentId, DecisionId, DefaultId, Event, EventKind, Meddler, Offer, Operation, Schema, Trigger, Verdict,
 };
 use defeater_runtime::{Cue, Stimulus};
-use defeater_search::Survey;
+use defeater_search::RunSurvey;
 use defeater_tester::{DisruptionKind, JointRun, Run};
 use serde::Serialize;
 
@@ -54,7 +54,7 @@ pub struct Joint<'a> {
 
 impl Serialize for Joint<'_> {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let (schema, survey) = (self.program.schema(), Survey::of(&self.program.system, &self.events));
+        let (schema, survey) = (self.program.schema(), RunSurvey::of(&self.program.system, &self.events));
         let decisions =
             || survey.turns.iter().filter(|(turn, _)| turn.stimulus.offer.decision.index() >= DecisionId::COMMON);
         let document = object! {

@@ -1,11 +1,11 @@
 //! Looks into rule bases, and tests them with generated cases, after Gupta's RITCaG.
 //!
 //! A [`Base`] is one agent's rules. [`Graphs`], [`contexts`] and [`Warnings`] say how they hang together.
-//! A [`Trial`] draws cases from each rule's [`Classes`], and runs them through the step function.
+//! A [`RuleTrial`] draws cases from each rule's [`Classes`], and runs them through the step function.
 //!
 //! ```
 //! use defeater_behaviours::Scenario;
-//! use defeater_rules::{Base, Graphs, Order, Records, Trial};
+//! use defeater_rules::{Base, Graphs, Order, Records, RuleTrial};
 //!
 //! let text = r#"
 //!     [agents.kettle]
@@ -16,7 +16,7 @@
 //! "#;
 //! let program = Scenario::parse("kettle.toml", text).build()?;
 //! let base = Base::all(&program.system).next().unwrap();
-//! let trial = Trial::run(&base, &Graphs::new(&base), &Order::default(), &mut Records::default());
+//! let trial = RuleTrial::run(&base, &Graphs::new(&base), &Order::default(), &mut Records::default());
 //! assert_eq!(trial.cases.iter().filter(|case| case.failure.is_some()).count(), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -41,5 +41,5 @@ pub use contexts::{Context, contexts};
 pub use graphs::{Graphs, Link};
 pub use history::{Record, Records};
 pub use situations::Situations;
-pub use trial::{MOST_FIRINGS, Order, Shortfall, Trial};
+pub use trial::{MOST_FIRINGS, Order, RuleTrial, Shortfall};
 pub use warnings::{Warning, Warnings};

@@ -52,7 +52,7 @@ pub struct Shortfall {
 
 /// The cases of one base.
 #[derive(Default)]
-pub struct Trial {
+pub struct RuleTrial {
     /// The classes of every rule, by rank.
     pub classes: Vec<Classes>,
     /// The cases that were drawn and kept.
@@ -74,7 +74,7 @@ pub struct Trial {
     firings_left: usize,
 }
 
-impl Trial {
+impl RuleTrial {
     /// Goes on from `records`, and adds to them.
     pub fn run(base: &Base, graphs: &Graphs, order: &Order, records: &mut Records) -> Self {
         bring_up_to_date(base, records);

@@ -20,7 +20,7 @@ struct Coverer<'a> {
 
 impl Visitor for Coverer<'_> {
     fn state(&mut self, _: &Space, node: Node, _: Rank, snapshot: &Snapshot) -> Next {
-        for &(property, _) in &snapshot.signs {
+        for &(property, _) in &snapshot.rulings {
             if self.silent.contains(property) {
                 self.silent.remove(property);
                 self.left -= 1;

@@ -37,12 +37,12 @@ mod verify;
 
 pub use attack::{Attack, Attacks, Defence, Defences, is_target};
 pub use cover::cover;
-pub use difference::{Comparison, Difference, Doubt, Nudge, Occasion, Parting, Post, Sign};
+pub use difference::{Comparison, Difference, Doubt, NamedMessage, Nudge, Occasion, Parting, Sign};
 pub use flow::{Flows, Use};
 pub use property::{Monitors, Properties, Vacuity, subject};
 pub use search::{Bounds, Effort, Stop};
 pub use slice::Slice;
 pub use space::{Growth, Inexact, Power, Reach};
 pub use stepper::{MOST_CHOICES, Point, Stepper};
-pub use trial::{Deed, Disruption, Liar, Rehearsal, Sending, Stage, Survey, Trial};
+pub use trial::{Deed, Disruption, Liar, Rehearsal, RunSurvey, Sending, Stage, Trial};
 pub use verify::{Answer, Example, Flaw, Inspection, Judgement, Reductions, Scope, Unused, Verification};

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::atlas::{Atlas, Move, Situation};
-use crate::solver::{self, Search, Solved, Solver};
+use crate::solver::{self, SolveEnd, Solved, Solver};
 
 const RULES: &str = include_str!("paths.lp");
 /// Limits on the ground program, whose size is about the sum over situations of ways in times ways out.
@@ -37,7 +37,7 @@ pub fn nominal_paths(atlas: &mut Atlas, most_paths: usize) -> Solved<Option<Vec<
         paths.len() <= most_paths && length <= most_paths.saturating_mul(DEFAULTS_PER_PATH)
     })?;
     paths.sort();
-    Ok((search == Search::Complete).then_some(paths))
+    Ok((search == SolveEnd::Complete).then_some(paths))
 }
 
 /// Whether it is plain that there are, which spares the solver from listing thousands only to see that.

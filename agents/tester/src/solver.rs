@@ -40,7 +40,7 @@ pub type Solved<T> = Result<T, SolverError>;
 
 /// How a solve ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Search {
+pub enum SolveEnd {
     /// Every answer was given, or the best one was.
     Complete,
     /// There may be more, or better.
@@ -82,21 +82,25 @@ impl<C: ControlCtx> Solver<C> {
     }
 
     /// Gives the shown atoms of each answer in which `given` holds, for as long as `more` says so.
-    pub fn solve(&mut self, given: Option<Symbol>, mut more: impl FnMut(Vec<Symbol>) -> bool) -> Solved<Search> {
+    pub fn solve(&mut self, given: Option<Symbol>, mut more: impl FnMut(Vec<Symbol>) -> bool) -> Solved<SolveEnd> {
         self.each_model(given, |model| Ok(more(model.symbols(ShowType::SHOWN)?)))
     }
 
-    fn each_model(&mut self, given: Option<Symbol>, mut more: impl FnMut(&Model) -> Solved<bool>) -> Solved<Search> {
-        let Some(assumed) = self.literals_of(given) else { return Ok(Search::Complete) };
+    fn each_model(&mut self, given: Option<Symbol>, mut more: impl FnMut(&Model) -> Solved<bool>) -> Solved<SolveEnd> {
+        let Some(assumed) = self.literals_of(given) else { return Ok(SolveEnd::Complete) };
         let _turn = take_turn();
         let mut handle = self.control.take().expect("no solve is under way").solve(SolveMode::YIELD, &assumed)?;
         let search = loop {
             handle.resume()?;
             let Some(model) = handle.model()? else {
-                break if handle.get()?.contains(SolveResult::EXHAUSTED) { Search::Complete } else { Search::Stopped };
+                break if handle.get()?.contains(SolveResult::EXHAUSTED) {
+                    SolveEnd::Complete
+                } else {
+                    SolveEnd::Stopped
+                };
             };
             if !more(model)? {
-                break Search::Stopped;
+                break SolveEnd::Stopped;
             }
         };
         self.control = Some(handle.close()?);
@@ -153,7 +157,7 @@ pub fn answer_sets(program: &str) -> Result<Vec<Vec<String>>, SolverError> {
         answers.push(atoms.iter().map(Symbol::to_string).collect());
         true
     })?;
-    if search == Search::Complete { Ok(answers) } else { Err(SolverError("the search stopped at its limit".into())) }
+    if search == SolveEnd::Complete { Ok(answers) } else { Err(SolverError("the search stopped at its limit".into())) }
 }
 
 /// Has clingo's warnings printed. It must have no size, since the library takes its address and then moves it.
@@ -198,5 +202,5 @@ pub fn solve_freely(programs: &[&str], mut more: impl FnMut(Vec<String>, bool) -
         atoms.sort_by(|one, other| one.partial_cmp(other).unwrap_or(std::cmp::Ordering::Equal));
         Ok(more(atoms.iter().map(Symbol::to_string).collect(), !model.cost()?.is_empty()))
     })?;
-    Ok(search == Search::Complete)
+    Ok(search == SolveEnd::Complete)
 }

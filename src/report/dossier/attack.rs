@@ -3,7 +3,7 @@
 use defeater_behaviours::Program;
 
 use super::reel::{Reel, Run};
-use super::{Check, Dossier, Standing, Summary};
+use super::{Check, Dossier, Grade, Summary};
 use crate::AttackReport;
 use crate::report::attack::{absence, assumptions, damage, heading, powers, warnings};
 use crate::report::incident::Incident;
@@ -20,14 +20,14 @@ impl Dossier for AttackReport {
                 details: vec![("damage", damage(found))],
                 timeline: Incident::of(program, &found.run.events).entries,
                 run: Some(run),
-                ..Check::new(attack.name, title, Standing::of_finding(attack.accepted))
+                ..Check::new(attack.name, title, Grade::of_finding(attack.accepted))
             });
         }
         for &target in &self.targets {
             let (name, is_broken) =
                 (&program.properties[target].name, self.search.found.iter().any(|it| it.property == target));
             let id = format!("{name}{}", if is_broken { "-undetected" } else { "" });
-            let check = |said| Check::new(id, format_args!("{name}: {said}"), Standing::of_absence(self.is_complete()));
+            let check = |said| Check::new(id, format_args!("{name}: {said}"), Grade::of_absence(self.is_complete()));
             summary.checks.extend(absence(self, target).map(check));
         }
         summary.notes =

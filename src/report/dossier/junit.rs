@@ -3,17 +3,17 @@
 use defeater_behaviours::printable;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Check, Standing, Summary};
+use super::{Check, Grade, Summary};
 
 /// What is accepted is skipped, and what is undecided is an error, so that neither looks like a pass.
 pub fn xml(summary: &Summary) -> String {
     let class = printable(&format!("{}.{}", summary.name, summary.verb));
     let case = |check: &Check| {
-        let mut status = match check.standing {
-            Standing::Passed => TestCaseStatus::success(),
-            Standing::Accepted => TestCaseStatus::skipped(),
-            Standing::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-            Standing::Undecided => TestCaseStatus::non_success(NonSuccessKind::Error),
+        let mut status = match check.grade {
+            Grade::Passed => TestCaseStatus::success(),
+            Grade::Accepted => TestCaseStatus::skipped(),
+            Grade::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            Grade::Undecided => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
         let details = check.details.iter().map(|(label, detail)| format!("{label}: {detail}"));
         let lines = check.timeline.iter().map(ToString::to_string).chain(details).map(|line| printable(&line));

@@ -64,7 +64,7 @@ struct Check {
     /// It stays the same from one run of the verb to the next.
     name: String,
     title: String,
-    standing: Standing,
+    grade: Grade,
     details: Vec<(&'static str, String)>,
     timeline: Vec<Entry>,
     /// The id of the run that shows it.
@@ -73,14 +73,14 @@ struct Check {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Standing {
+enum Grade {
     Failed,
     Undecided,
     Accepted,
     Passed,
 }
 
-impl Standing {
+impl Grade {
     fn of_finding(is_accepted: bool) -> Self {
         if is_accepted { Self::Accepted } else { Self::Failed }
     }
@@ -91,11 +91,11 @@ impl Standing {
 }
 
 impl Check {
-    fn new(name: impl ToString, title: impl ToString, standing: Standing) -> Self {
+    fn new(name: impl ToString, title: impl ToString, grade: Grade) -> Self {
         Self {
             name: name.to_string(),
             title: title.to_string(),
-            standing,
+            grade,
             details: Vec::new(),
             timeline: Vec::new(),
             run: None,

@@ -6,7 +6,7 @@ use defeater_behaviours::Program;
 use defeater_capture::{Cause, Event, Verdict};
 
 use super::reel::{Reel, Run};
-use super::{Check, Dossier, Standing, Summary};
+use super::{Check, Dossier, Grade, Summary};
 use crate::Error;
 use crate::accepted::Accepted;
 use crate::files::{open_trace, program_of};
@@ -53,26 +53,24 @@ impl Recorded {
         for (agent, label) in labels.into_iter().filter(|(_, it)| it.cause.is_some() || stable.next().is_some()) {
             let (outline, name) = (schema.outline(agent), schema.agent_name(agent));
             let state = label.cause.and(label.state).map_or("", |state| &outline[state].name);
-            let standing = match label.cause {
-                None => Standing::Passed,
+            let grade = match label.cause {
+                None => Grade::Passed,
                 // The property has a check of its own.
                 Some(Cause::Violated) => continue,
-                Some(cause) if accepted.covers(&outline.name, state, cause) => Standing::Accepted,
-                Some(Cause::Budget) => Standing::Undecided,
-                Some(_) => Standing::Failed,
+                Some(cause) if accepted.covers(&outline.name, state, cause) => Grade::Accepted,
+                Some(Cause::Budget) => Grade::Undecided,
+                Some(_) => Grade::Failed,
             };
             let title =
                 format!("{name} is {}{}{state}", words::label(label.cause), if state.is_empty() { "" } else { " in " });
-            summary.checks.push(Check { run: label.cause.and(Some(1)), ..Check::new(name, title, standing) });
+            summary.checks.push(Check { run: label.cause.and(Some(1)), ..Check::new(name, title, grade) });
         }
-        let cut_off = || Check::new("trace", "the trace is cut off, so more may have gone wrong", Standing::Undecided);
+        let cut_off = || Check::new("trace", "the trace is cut off, so more may have gone wrong", Grade::Undecided);
         summary.checks.extend(replay.lacks_its_end().then(cut_off));
         let violated = replay.violated();
         for name in &violated {
-            let standing = Standing::of_finding(accepted.excuses(name));
-            summary
-                .checks
-                .push(Check { run: Some(1), ..Check::new(name, format_args!("{name} is violated"), standing) });
+            let grade = Grade::of_finding(accepted.excuses(name));
+            summary.checks.push(Check { run: Some(1), ..Check::new(name, format_args!("{name} is violated"), grade) });
         }
         for name in program
             .iter()
@@ -80,7 +78,7 @@ impl Recorded {
             .map(|it| &it.name)
             .filter(|it| !violated.contains(&it.as_str()))
         {
-            summary.checks.push(Check::new(name, format_args!("{name} is not violated in this run"), Standing::Passed));
+            summary.checks.push(Check::new(name, format_args!("{name} is not violated in this run"), Grade::Passed));
         }
         Ok(Self { summary, reel, program: program.cloned() })
     }

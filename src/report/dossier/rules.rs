@@ -5,7 +5,7 @@ use defeater_capture::{Event, Verdict};
 use indexmap::{IndexMap, IndexSet};
 
 use super::reel::{Reel, Run};
-use super::{Check, Dossier, Standing, Summary};
+use super::{Check, Dossier, Grade, Summary};
 use crate::RulesReport;
 use crate::report::replay::Replay;
 use crate::report::rules::{Words, fault_details};
@@ -24,7 +24,7 @@ impl Dossier for RulesReport {
             for (fault, case, found) in &faults {
                 let (name, problem) = (format!("{}/{}", fault.agent, fault.rule), &fault.problem);
                 let title = format!("{} {problem}, in {}", fault.rule, count(fault.cases, "case"));
-                let check = Check::new(format_args!("{name}/{problem}"), title, Standing::of_finding(fault.accepted));
+                let check = Check::new(format_args!("{name}/{problem}"), title, Grade::of_finding(fault.accepted));
                 summary.checks.push(Check {
                     details: fault_details(&self.program, words, case, found).into(),
                     run: Some(runs.insert_full(std::ptr::from_ref(*case)).0 + 1),
@@ -36,13 +36,12 @@ impl Dossier for RulesReport {
             for (rule, cases) in base.ranks().map(|rank| &base.info(rank).name).zip(cases) {
                 if cases > 0 && faults.iter().all(|(fault, ..)| fault.rule != *rule) {
                     let title = format!("{rule} has no fault in {}", count(cases, "case"));
-                    summary.checks.push(Check::new(format_args!("{}/{rule}", base.name()), title, Standing::Passed));
+                    summary.checks.push(Check::new(format_args!("{}/{rule}", base.name()), title, Grade::Passed));
                 }
             }
         }
-        let limit = || {
-            Check::new("limit", "some rules got no cases, because the others had fired too many", Standing::Undecided)
-        };
+        let limit =
+            || Check::new("limit", "some rules got no cases, because the others had fired too many", Grade::Undecided);
         summary.checks.extend(self.stopped_at_a_limit().then(limit));
         summary.notes = self.warnings().iter().map(|warning| format!("Warning: {warning}")).collect();
         summary

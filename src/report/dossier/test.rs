@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use serde_json::json;
 
 use super::reel::{Reel, Run};
-use super::{Check, Dossier, Standing, Summary};
+use super::{Check, Dossier, Grade, Summary};
 use crate::report::replay::Replay;
 use crate::report::test::{Advice, injected, notes, others, story_of, subject};
 use crate::report::{self, Page, warnings, words};
@@ -44,7 +44,7 @@ impl Dossier for TestReport {
             Check {
                 details,
                 run: Some(finding.run),
-                ..Check::new(finding.id, title, Standing::of_finding(finding.accepted))
+                ..Check::new(finding.id, title, Grade::of_finding(finding.accepted))
             }
         };
         summary.checks = self.findings().map(check).collect();
@@ -53,15 +53,15 @@ impl Dossier for TestReport {
                 summary.checks.push(Check::new(
                     &outline.name,
                     format_args!("no finding in {}", outline.name),
-                    Standing::Passed,
+                    Grade::Passed,
                 ));
             }
         }
         let violated = Vec::from_iter(self.findings().filter_map(|finding| finding.property));
         for name in program.properties.iter().map(|it| &it.name).filter(|&name| !violated.contains(name)) {
-            summary.checks.push(Check::new(name, format_args!("no run violated {name}"), Standing::Passed));
+            summary.checks.push(Check::new(name, format_args!("no run violated {name}"), Grade::Passed));
         }
-        let limit = || Check::new("limit", "a limit was reached, so there may be more findings", Standing::Undecided);
+        let limit = || Check::new("limit", "a limit was reached, so there may be more findings", Grade::Undecided);
         summary.checks.extend(self.stopped_at_a_limit().then(limit));
         let unreached = warnings::unreached(program, plan).into_iter().map(|(_, warning)| warning);
         summary.notes = injected(self)

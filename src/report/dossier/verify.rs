@@ -5,7 +5,7 @@ use defeater_capture::Verdict;
 use defeater_search::{Answer, Example};
 
 use super::reel::{Reel, Run};
-use super::{Check, Dossier, Standing, Summary};
+use super::{Check, Dossier, Grade, Summary};
 use crate::VerifyReport;
 use crate::report::incident::Incident;
 use crate::report::verify::{ENDLESS_WAIT, assumptions, explained, reasons, remark, scopes, warnings, word};
@@ -28,19 +28,15 @@ impl Dossier for VerifyReport {
         let why_not = |scope| Vec::from_iter(reasons(self, scope).into_iter().map(|reason| ("incomplete", reason)));
         for judgement in &self.verification.judgements {
             let name = self.name(judgement);
-            let (standing, mut details) = match judgement.answer {
-                Answer::Undecided => (Standing::Undecided, why_not(&judgement.scope)),
-                _ if self.is_surprise(judgement) => (Standing::of_finding(self.is_accepted(name)), Vec::new()),
-                _ => (Standing::Passed, Vec::new()),
+            let (grade, mut details) = match judgement.answer {
+                Answer::Undecided => (Grade::Undecided, why_not(&judgement.scope)),
+                _ if self.is_surprise(judgement) => (Grade::of_finding(self.is_accepted(name)), Vec::new()),
+                _ => (Grade::Passed, Vec::new()),
             };
             details.push(("source", program.property_position(name).to_string()));
             let check = Check {
                 details,
-                ..Check::new(
-                    name,
-                    format_args!("{name}: {}{}", word(judgement.answer), remark(self, judgement)),
-                    standing,
-                )
+                ..Check::new(name, format_args!("{name}: {}{}", word(judgement.answer), remark(self, judgement)), grade)
             };
             summary.checks.push(match &judgement.example {
                 Some(example) => shown(check, example, example.loops_from.and(Some(ENDLESS_WAIT))),
@@ -52,7 +48,7 @@ impl Dossier for VerifyReport {
                 let (last, position) = explained(program, *flaw);
                 let details = Vec::from_iter(position.map(|position| ("source", position.to_string())));
                 summary.checks.push(shown(
-                    Check { details, ..Check::new(&name, &name, Standing::of_finding(self.is_accepted(&name))) },
+                    Check { details, ..Check::new(&name, &name, Grade::of_finding(self.is_accepted(&name))) },
                     example,
                     Some(last),
                 ));
@@ -65,7 +61,7 @@ impl Dossier for VerifyReport {
             );
             summary.checks.push(Check {
                 details: why_not(&inspection.scope),
-                ..Check::new("checks", title, Standing::of_absence(is_sure))
+                ..Check::new("checks", title, Grade::of_absence(is_sure))
             });
         }
         summary.notes.push(format!("Assuming: {}.", assumptions(self).join("; ")));

@@ -40,7 +40,7 @@ struct Breach<'a> {
 
 impl Visitor for Breach<'_> {
     fn state(&mut self, _: &Space, node: Node, _: Rank, snapshot: &Snapshot) -> Next {
-        self.found = snapshot.signs.iter().any(|&(property, _)| self.defensible.contains(property)).then_some(node);
+        self.found = snapshot.rulings.iter().any(|&(property, _)| self.defensible.contains(property)).then_some(node);
         if self.found.is_some() { Next::Finish } else { Next::Expand }
     }
 }

@@ -9,7 +9,7 @@ use super::{Attack, Attacks};
 use crate::property::{distance, read};
 use crate::search::{Bounds, Stop};
 use crate::space::{Power, Reach};
-use crate::trial::{Deed, Disruption, Liar, Rehearsal, Sending, Stage, Survey, Trial};
+use crate::trial::{Deed, Disruption, Liar, Rehearsal, RunSurvey, Sending, Stage, Trial};
 
 /// For each attack that is sought, at most so many runs are made, with so many steps between them.
 const RUNS: u64 = 20_000;
@@ -22,7 +22,7 @@ const DOUBLINGS: u64 = 5;
 
 struct Candidate {
     trial: Trial,
-    survey: Survey,
+    survey: RunSurvey,
     /// How near it came to the violation at its nearest, and on average.
     score: (f64, f64),
 }
@@ -83,7 +83,7 @@ impl Breeder<'_> {
             if steps > STEPS {
                 break;
             }
-            let survey = Survey::of(&self.stage.system, &run.events);
+            let survey = RunSurvey::of(&self.stage.system, &run.events);
             let score = self.score(&run, &survey);
             // Of two that score alike the newer goes first, so that the search drifts across a plateau.
             population
@@ -97,7 +97,7 @@ impl Breeder<'_> {
         outcome.ending == Ending::Shown && !(self.must_be_unnoticed && outcome.alarm().is_some())
     }
 
-    fn score(&self, run: &Rehearsal, survey: &Survey) -> (f64, f64) {
+    fn score(&self, run: &Rehearsal, survey: &RunSurvey) -> (f64, f64) {
         let (predicate, wanted) = match &self.program.properties[self.property].pattern {
             Pattern::Always(predicate) => (predicate, false),
             Pattern::Never(predicate) => (predicate, true),
@@ -146,7 +146,7 @@ impl Breeder<'_> {
     }
 
     /// Something that a power can do to the run: anywhere, or soon after an `earlier` disruption.
-    fn disruption(&mut self, survey: &Survey, earlier: Option<&Disruption>) -> Option<Disruption> {
+    fn disruption(&mut self, survey: &RunSurvey, earlier: Option<&Disruption>) -> Option<Disruption> {
         let power @ &Power { by, operation, reach } = self.dice.pick(self.powers)?;
         let (after, soon) =
             earlier.map_or((0, usize::MAX), |earlier| (earlier.step + 1, 1 + self.dice.up_to(2) as usize));
@@ -195,7 +195,7 @@ impl Breeder<'_> {
     }
 
     /// A message like one that was sent, or else of any kind that could be.
-    fn forgery(&mut self, power: &Power, survey: &Survey, like: Option<&Sending>) -> Option<Message> {
+    fn forgery(&mut self, power: &Power, survey: &RunSurvey, like: Option<&Sending>) -> Option<Message> {
         let Some(like) = like.filter(|_| self.dice.up_to(1) == 0) else {
             let &(kind, from, to) = self.dice.pick(&power.forgeries(&self.stage.system))?;
             let field = |at| self.dice.pick(&self.liar.boundaries(survey, to, None, Place::Field(kind, at))).cloned();
@@ -211,7 +211,7 @@ impl Breeder<'_> {
         Some(message)
     }
 
-    fn falsehood(&mut self, survey: &Survey, sending: &Sending) -> Option<(usize, defeater_capture::Value)> {
+    fn falsehood(&mut self, survey: &RunSurvey, sending: &Sending) -> Option<(usize, defeater_capture::Value)> {
         let field = self.dice.up_to((sending.message.fields.len() as u64).checked_sub(1)?) as usize;
         Some((field, self.dice.pick(&self.liar.about_field(survey, sending, field))?.clone()))
     }

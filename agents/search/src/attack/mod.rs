@@ -83,12 +83,12 @@ struct Hunt {
 impl Visitor for Hunt {
     fn state(&mut self, _: &Space, node: Node, rank: Rank, snapshot: &Snapshot) -> Next {
         self.alarm = self.alarm.or(snapshot.is_alarmed.then_some(rank.operations()));
-        for &(property, _) in &snapshot.signs {
+        for &(property, _) in &snapshot.rulings {
             self.any[property].get_or_insert((node, rank));
             self.unnoticed[property] = self.unnoticed[property].or((!snapshot.is_alarmed).then_some((node, rank)));
         }
         match () {
-            () if !snapshot.signs.is_empty() && self.unnoticed.iter().all(Option::is_some) => Next::Finish,
+            () if !snapshot.rulings.is_empty() && self.unnoticed.iter().all(Option::is_some) => Next::Finish,
             () if snapshot.is_alarmed && self.any.iter().all(Option::is_some) => Next::Skip,
             () => Next::Expand,
         }

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::side::Side;
-use super::{Doubt, Post};
+use super::{Doubt, NamedMessage};
 use crate::flow::Holder;
 use crate::values::Vocabulary;
 
@@ -23,7 +23,7 @@ const MOST_SENDERS: usize = 8;
 #[derive(Default)]
 pub struct Alphabet {
     values: FxHashMap<(Option<Text>, Text), Rc<[Value]>>,
-    posts: FxHashMap<Text, Rc<[Post]>>,
+    posts: FxHashMap<Text, Rc<[NamedMessage]>>,
     pub doubts: IndexSet<Doubt>,
 }
 
@@ -53,7 +53,7 @@ impl Alphabet {
         self.values.entry((kind.cloned(), name.clone())).or_insert_with(work_out).clone()
     }
 
-    pub fn posts(&mut self, sides: &[Side; 2], kind: &Text) -> Rc<[Post]> {
+    pub fn posts(&mut self, sides: &[Side; 2], kind: &Text) -> Rc<[NamedMessage]> {
         if let Some(posts) = self.posts.get(kind) {
             return posts.clone();
         }
@@ -70,7 +70,7 @@ impl Alphabet {
         let replies = sides.iter().flat_map(|side| side.machine.actions()).any(|it| matches!(it.verb, Verb::Reply(..)));
         peers.truncate(if is_read { MOST_SENDERS } else { 1 + usize::from(replies) });
 
-        let mut posts = Vec::from_iter(peers.into_iter().map(|peer| Post::new(kind.clone(), peer, Vec::new())));
+        let mut posts = Vec::from_iter(peers.into_iter().map(|peer| NamedMessage::new(kind.clone(), peer, Vec::new())));
         let mut fields =
             IndexSet::<_>::from_iter(hearers().flat_map(|(side, kind)| &side.schema[kind].fields).map(|it| &it.name));
         fields.sort();
@@ -79,7 +79,7 @@ impl Alphabet {
             if posts.len() * values.len() > MOST_POSTS {
                 self.doubts.insert(Doubt::Sampled(format!("{kind}.{field}").into()));
             }
-            let with = |value: &Value, post: &Post| Post {
+            let with = |value: &Value, post: &NamedMessage| NamedMessage {
                 fields: [&post.fields[..], &[(field.clone(), value.clone())]].concat(),
                 ..post.clone()
             };

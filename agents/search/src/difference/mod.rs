@@ -17,7 +17,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::space::common_divisor;
 use alphabet::Alphabet;
-pub use naming::Post;
+pub use naming::NamedMessage;
 use naming::{Naming, Values};
 use side::Side;
 
@@ -46,7 +46,7 @@ pub enum Occasion {
     /// It reads its inputs again.
     Reading,
     /// A message comes.
-    Message(Post),
+    Message(NamedMessage),
     /// So much time passes.
     Wait(Duration),
 }
@@ -55,7 +55,7 @@ pub enum Occasion {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Sign {
     /// It sends this.
-    Sent(Post),
+    Sent(NamedMessage),
     /// It enters this state. That is looked at only if neither version ever sends anything.
     Entered(Text),
 }
@@ -233,7 +233,7 @@ impl<'a> Comparer<'a> {
         let mut occasions = Vec::new();
         for kind in &kinds {
             let posts = self.alphabet.posts(&self.sides, kind);
-            let is_taken = |post: &&Post| locals().any(|(side, local)| side.would_take(local, post));
+            let is_taken = |post: &&NamedMessage| locals().any(|(side, local)| side.would_take(local, post));
             occasions.extend(posts.iter().filter(is_taken).cloned().map(Occasion::Message));
         }
         if let Some(&next_ns) = clocks.iter().flatten().min() {

@@ -11,7 +11,7 @@ pub type Values = Vec<(Text, Value)>;
 
 /// A message as either version would know it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Post {
+pub struct NamedMessage {
     /// The name of its kind.
     pub kind: Text,
     /// The agent at its other end.
@@ -22,7 +22,7 @@ pub struct Post {
     pub terms: Vec<String>,
 }
 
-impl Post {
+impl NamedMessage {
     pub(super) fn new(kind: Text, peer: AgentId, mut fields: Values) -> Self {
         fields.sort();
         Self { kind, peer, fields, terms: Vec::new() }
@@ -83,7 +83,7 @@ impl Numbers {
     }
 
     /// A message that this version sends.
-    pub fn post(&self, schema: &Schema, message: &Message) -> Post {
+    pub fn post(&self, schema: &Schema, message: &Message) -> NamedMessage {
         let Message { kind, to, fields, conversation, reply_within_ns, .. } =
             message.renamed(&|agent| self.common(agent));
         let KindInfo { name, performative, fields: infos } = &schema[kind];
@@ -93,15 +93,19 @@ impl Numbers {
             conversation.map(|_| "in a conversation".into()),
         ];
         let fields = infos.iter().map(|field| field.name.clone()).zip(fields).collect();
-        Post { terms: terms.into_iter().flatten().collect(), ..Post::new(name.clone(), to, fields) }
+        NamedMessage { terms: terms.into_iter().flatten().collect(), ..NamedMessage::new(name.clone(), to, fields) }
     }
 
     /// What this version asks of the directory.
-    pub fn request(&self, schema: &Schema, request: &DirectoryRequest) -> Post {
+    pub fn request(&self, schema: &Schema, request: &DirectoryRequest) -> NamedMessage {
         let kind = format!("{:?} {}", request.action, schema.service_name(request.service)).to_lowercase();
         let property =
             |(at, value): (usize, &Value)| ((at + 1).to_string().into(), value.renamed(&|agent| self.common(agent)));
-        Post::new(kind.into(), AgentId::DIRECTORY, request.properties.iter().enumerate().map(property).collect())
+        NamedMessage::new(
+            kind.into(),
+            AgentId::DIRECTORY,
+            request.properties.iter().enumerate().map(property).collect(),
+        )
     }
 }
 

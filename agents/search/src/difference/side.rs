@@ -10,7 +10,7 @@ use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::naming::{Numbers, Post, value_of};
+use super::naming::{NamedMessage, Numbers, value_of};
 use super::{Doubt, Nudge, Occasion, Sign};
 use crate::Flows;
 
@@ -130,7 +130,7 @@ impl<'a> Side<'a> {
         self.awaited(&self.locals[local as usize].state).map(|(_, kind)| self.schema[kind].name.clone())
     }
 
-    pub fn would_take(&self, local: u32, post: &Post) -> bool {
+    pub fn would_take(&self, local: u32, post: &NamedMessage) -> bool {
         self.message(post).is_some_and(|it| self.takers(&self.locals[local as usize].state, &it).next().is_some())
     }
 
@@ -151,7 +151,7 @@ impl<'a> Side<'a> {
         value.renamed(&|agent| self.numbers.own(agent))
     }
 
-    fn message(&self, post: &Post) -> Option<Message> {
+    fn message(&self, post: &NamedMessage) -> Option<Message> {
         let (kind, from) = (self.kind(&post.kind)?, self.numbers.own(post.peer));
         let value =
             |field: &defeater_capture::Field| field.ty.admit(self.own(value_of(&post.fields, &field.name)?)).ok();
@@ -250,7 +250,8 @@ impl<'a> Side<'a> {
     }
 
     fn heed(&self, Draft { local, signs, .. }: &mut Draft, output: Output) {
-        let order = |what: &str, agent| Sign::Sent(Post::new(what.into(), self.numbers.common(agent), Vec::new()));
+        let order =
+            |what: &str, agent| Sign::Sent(NamedMessage::new(what.into(), self.numbers.common(agent), Vec::new()));
         for effect in output.effects {
             match effect {
                 Effect::Send(message) if message.to == self.me => {

@@ -11,7 +11,7 @@ use defeater_capture::{AgentId, Members, Value};
 use defeater_runtime::{Behaviour, System};
 
 pub use closeness::distance;
-pub use monitor::{Monitor, Sign, Trodden, Vacuity, can_be_owed, is_about_one_state};
+pub use monitor::{Monitor, Ruling, Trodden, Vacuity, can_be_owed, is_about_one_state};
 pub use poll::{Poll, Votes};
 pub use watch::{Monitors, Properties};
 

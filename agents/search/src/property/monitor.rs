@@ -41,14 +41,14 @@ enum Account {
 
 /// What a monitor has to say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sign {
+pub enum Ruling {
     Violated,
     Witnessed,
 }
 
 impl Monitor {
     /// Takes in one state of the run. Taking in the same state again changes nothing.
-    pub fn observe(&mut self, property: &CheckedProperty, truth: impl Fn(&Expr) -> Truth) -> Option<Sign> {
+    pub fn observe(&mut self, property: &CheckedProperty, truth: impl Fn(&Expr) -> Truth) -> Option<Ruling> {
         let is_faulty = Cell::new(false);
         let truth = |predicate: &Expr| {
             let truth = truth(predicate);
@@ -93,8 +93,8 @@ impl Monitor {
             self.account = Account::Clear;
         }
         match property.pattern {
-            Pattern::Possible(_) => has_failed.then_some(Sign::Witnessed),
-            _ => (has_failed || is_faulty.get()).then_some(Sign::Violated),
+            Pattern::Possible(_) => has_failed.then_some(Ruling::Witnessed),
+            _ => (has_failed || is_faulty.get()).then_some(Ruling::Violated),
         }
     }
 

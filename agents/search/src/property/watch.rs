@@ -11,7 +11,7 @@ use defeater_capture::{AgentId, Decimal, Ending, Observation, Value};
 use defeater_runtime::{Happening, Moment, System, Watch, nanoseconds};
 
 use super::poll::{Poll, Votes, with_polls};
-use super::{Monitor, Sign, read, roles, subject};
+use super::{Monitor, Ruling, read, roles, subject};
 
 /// A system's properties and its alarm, ready to be watched in any number of runs.
 pub struct Properties {
@@ -233,13 +233,13 @@ impl Watch<Machine> for Monitors {
         let mut goes_on = true;
         let mut consult = |at: usize| {
             let (Some(monitor), property) = (&mut monitors[at], &all.properties[at]) else { return };
-            let sign = glances().find_map(|glance| {
+            let ruling = glances().find_map(|glance| {
                 monitor.wait(property, glance.passed_ns);
                 monitor.observe(property, |predicate| truth(glance, predicate))
             });
-            let observation: fn(_) -> _ = match (sign, moment) {
-                (Some(Sign::Witnessed), _) => Observation::Witnessed,
-                (Some(Sign::Violated), _) => Observation::Violated,
+            let observation: fn(_) -> _ = match (ruling, moment) {
+                (Some(Ruling::Witnessed), _) => Observation::Witnessed,
+                (Some(Ruling::Violated), _) => Observation::Violated,
                 (None, Moment::End(_)) if monitor.is_owed(property) && lasts => Observation::Violated,
                 (None, Moment::End(_)) if monitor.is_owed(property) => Observation::Open,
                 (None, _) => return,

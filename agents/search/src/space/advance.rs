@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::moves::Opening;
 use super::odometer::Odometer;
-use super::reaction::{Context, NumberedEffect, Outcome, Outcomes, Prompt};
+use super::reaction::{Context, NumberedEffect, Outcomes, Prompt, StepOutcome};
 use super::snapshot::Letter;
 use super::tables::Surroundings;
 use super::{Duty, Edge, Inexact, Snapshot, Space, Tape, Trouble};
@@ -219,11 +219,11 @@ impl<'s, 'a> Advance<'s, 'a> {
 
     /// There is none only where the step needs a lie that the intruder cannot tell.
     #[inline]
-    fn choose_among<'o>(&mut self, outcomes: &'o [Outcome]) -> Option<&'o Outcome> {
+    fn choose_among<'o>(&mut self, outcomes: &'o [StepOutcome]) -> Option<&'o StepOutcome> {
         if outcomes.last().is_some_and(|last| last.powers.is_empty()) {
             return outcomes.get(self.odometer.choose(outcomes.len()));
         }
-        let is_affordable = |outcome: &&Outcome| {
+        let is_affordable = |outcome: &&StepOutcome| {
             let spent = self.spent + self.edge.operations;
             outcome.powers.iter().zip(spent..).all(|(&(power, _), spent)| self.space.affords(power, 0, spent))
         };

@@ -24,19 +24,20 @@ impl Space<'_> {
         }
     }
 
-    /// Shows a state to its monitors, once. They leave what they have to say in its `signs`.
+    /// Shows a state to its monitors, once. They leave what they have to say in its `rulings`.
     pub fn observe(&self, snapshot: &mut Snapshot) {
-        let (mut monitors, mut signs) = (std::mem::take(&mut snapshot.monitors), std::mem::take(&mut snapshot.signs));
+        let (mut monitors, mut rulings) =
+            (std::mem::take(&mut snapshot.monitors), std::mem::take(&mut snapshot.rulings));
         let mut is_alarmed = snapshot.is_alarmed;
-        signs.clear();
+        rulings.clear();
         self.glance(snapshot, |passed_ns, truth| {
             is_alarmed = is_alarmed || self.watched.alarm.as_ref().is_some_and(|alarm| truth(alarm) == Truth::True);
             for (at, (monitor, property)) in monitors.iter_mut().zip(&self.watched.properties).enumerate() {
                 monitor.wait(property, passed_ns);
-                signs.extend(monitor.observe(property, truth).map(|sign| (at, sign)));
+                rulings.extend(monitor.observe(property, truth).map(|ruling| (at, ruling)));
             }
         });
-        (snapshot.monitors, snapshot.signs, snapshot.is_alarmed) = (monitors, signs, is_alarmed);
+        (snapshot.monitors, snapshot.rulings, snapshot.is_alarmed) = (monitors, rulings, is_alarmed);
     }
 
     /// What the predicates of the viewed properties come to.

@@ -48,7 +48,7 @@ pub enum NumberedEffect {
 }
 
 /// One way in which a step can go.
-pub struct Outcome {
+pub struct StepOutcome {
     pub local: u32,
     pub effects: Vec<NumberedEffect>,
     pub others: Vec<Effect>,
@@ -68,7 +68,7 @@ pub struct Outcome {
 
 /// Those that take fewer operations come first.
 pub struct Outcomes {
-    pub all: Vec<Outcome>,
+    pub all: Vec<StepOutcome>,
     pub sampled: Option<Inexact>,
 }
 
@@ -134,8 +134,9 @@ impl Space<'_> {
         }
         let context = key.as_ref().map(|(_, context)| context.clone()).unwrap_or_default();
         let outcomes = Rc::new(self.work_out(agent, &self.reactions.all[reaction as usize].clone(), &context));
-        let size =
-            |outcome: &Outcome| size_of::<Outcome>() + 64 + 24 * outcome.effects.len() + 96 * outcome.others.len();
+        let size = |outcome: &StepOutcome| {
+            size_of::<StepOutcome>() + 64 + 24 * outcome.effects.len() + 96 * outcome.others.len()
+        };
         self.reactions.bytes +=
             128 + outcomes.all.iter().map(size).sum::<usize>() + key.as_ref().map_or(0, |_| 2 * size_of::<Context>());
         match key {
@@ -170,7 +171,7 @@ impl Space<'_> {
             for mut turn in turns {
                 loop {
                     let (outcome, choices) = self.outcome(&before, turn.clone(), context);
-                    let Outcome { local, effects, others, fired, facts, trouble, happenings, .. } = &outcome;
+                    let StepOutcome { local, effects, others, fired, facts, trouble, happenings, .. } = &outcome;
                     let key = |powers| {
                         (
                             *local,
@@ -186,7 +187,7 @@ impl Space<'_> {
                     if (lasts || powers.is_empty() || !seen.contains(&key(SmallVec::new())))
                         && seen.insert(key(powers.clone()))
                     {
-                        outcomes.all.push(Outcome { powers: powers.clone(), ..outcome });
+                        outcomes.all.push(StepOutcome { powers: powers.clone(), ..outcome });
                     }
                     turn.stimulus.pick += 1;
                     if turn.stimulus.pick >= choices {
@@ -200,7 +201,7 @@ impl Space<'_> {
     }
 
     /// What comes of one turn, and how many ways its free choice could have gone.
-    fn outcome(&mut self, before: &MachineState, turn: Turn, context: &Context) -> (Outcome, u32) {
+    fn outcome(&mut self, before: &MachineState, turn: Turn, context: &Context) -> (StepOutcome, u32) {
         let (agent, role) = (turn.agent, self.system.schema.outline_of(turn.agent));
         let (machine, mut after, mut output) = (self.system.behaviour(agent), before.clone(), Output::default());
         machine.step(agent, &mut after, &turn.stimulus, &mut output);
@@ -228,7 +229,7 @@ impl Space<'_> {
         let (local, powers) = (self.intern_local(agent, after), SmallVec::new());
         let (effects, others) = self.number_effects(agent, output.effects);
         let outcome =
-            Outcome { local, effects, others, fired, facts, powers, opens, turn, makes_use, trouble, happenings };
+            StepOutcome { local, effects, others, fired, facts, powers, opens, turn, makes_use, trouble, happenings };
         (outcome, choices)
     }
 

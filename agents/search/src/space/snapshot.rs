@@ -3,7 +3,7 @@
 use defeater_capture::AgentId;
 
 use super::Space;
-use crate::property::{Monitor, Sign};
+use crate::property::{Monitor, Ruling};
 
 /// A message on its way.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub struct Snapshot {
     /// Whether the alarm has ever been true.
     pub is_alarmed: bool,
     /// What the monitors say of this state, by the position of each among those watched.
-    pub signs: Vec<(usize, Sign)>,
+    pub rulings: Vec<(usize, Ruling)>,
 }
 
 impl Snapshot {
@@ -60,7 +60,7 @@ impl Snapshot {
         self.letters.iter_mut().chain(&mut self.held).chain(self.underway.iter_mut().map(|(_, letter)| letter))
     }
 
-    /// Becomes `other` without allocating. Its signs are not copied.
+    /// Becomes `other` without allocating. Its rulings are not copied.
     #[inline]
     pub(super) fn copy(&mut self, other: &Self) {
         fn copy<T: Copy>(into: &mut Vec<T>, from: &[T]) {

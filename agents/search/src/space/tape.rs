@@ -8,7 +8,7 @@ use defeater_capture::{AgentId, Conversation, Meddler, Message};
 use defeater_runtime::{Act, Fate, Move, Passage, Passages, Plot, System};
 use rustc_hash::FxHashMap;
 
-use super::reaction::{NumberedEffect, Outcome};
+use super::reaction::{NumberedEffect, StepOutcome};
 use super::snapshot::{Letter, Snapshot};
 use super::symmetry::Renaming;
 use super::tables::Tables;
@@ -63,7 +63,13 @@ impl Tape {
     }
 
     /// Writes down a step, and gives the serial of the first message that it sends.
-    pub(super) fn turn(&mut self, tables: &Tables, outcome: &Outcome, first_opened: u64, taken: Option<Letter>) -> u32 {
+    pub(super) fn turn(
+        &mut self,
+        tables: &Tables,
+        outcome: &StepOutcome,
+        first_opened: u64,
+        taken: Option<Letter>,
+    ) -> u32 {
         let agent = outcome.turn.agent;
         let earlier = self.opened.entry(agent).or_default();
         self.conversations.extend(

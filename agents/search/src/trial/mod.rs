@@ -11,7 +11,7 @@ use defeater_capture::{Capture, Event, Meddler, MemorySink, Observation};
 use defeater_runtime::{Act, Fate, Harness, Move, Outcome, Passage, Plot, RunOptions, System, simulate};
 use serde::{Deserialize, Serialize};
 
-pub use survey::{Liar, Sending, Survey};
+pub use survey::{Liar, RunSurvey, Sending};
 
 use crate::Properties;
 

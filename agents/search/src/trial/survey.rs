@@ -24,14 +24,14 @@ pub struct Sending {
 
 /// The steps and the messages of one run.
 #[derive(Default)]
-pub struct Survey {
+pub struct RunSurvey {
     /// Each step, with the default that it fired.
     pub turns: Vec<(Turn, Option<DefaultId>)>,
     /// In the order sent.
     pub sendings: Vec<Sending>,
 }
 
-impl Survey {
+impl RunSurvey {
     /// Reads a run's events.
     pub fn of(system: &System<Machine>, events: &[Event]) -> Self {
         let (mut transcript, mut sendings, mut fired, mut positions) =
@@ -115,7 +115,7 @@ impl<'a> Liar<'a> {
     }
 
     /// Other values for one field of a message: those at the boundaries of the guards that took it, and the ends of its range.
-    pub fn about_field(&self, survey: &Survey, sending: &Sending, field: usize) -> Vec<Value> {
+    pub fn about_field(&self, survey: &RunSurvey, sending: &Sending, field: usize) -> Vec<Value> {
         let mut values =
             self.boundaries(survey, sending.message.to, sending.taken, Place::Field(sending.message.kind, field));
         values.retain(|value| *value != sending.message.fields[field]);
@@ -123,7 +123,13 @@ impl<'a> Liar<'a> {
     }
 
     /// The values at the boundaries of what `agent` reads at a place, in the turn at this position if there is one.
-    pub(crate) fn boundaries(&self, survey: &Survey, agent: AgentId, turn: Option<usize>, place: Place) -> Vec<Value> {
+    pub(crate) fn boundaries(
+        &self,
+        survey: &RunSurvey,
+        agent: AgentId,
+        turn: Option<usize>,
+        place: Place,
+    ) -> Vec<Value> {
         let taken = turn.map(|at| (&survey.turns[at].0, survey.state_before(self.system, at)));
         let role = self.system.schema.outline_of(taken.as_ref().map_or(agent, |(turn, _)| turn.agent));
         let machine = &self.system.behaviours[role];

@@ -10,12 +10,12 @@ use crate::space::{Duty, Edge};
 
 /// What a loop needs to know of a move.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Label {
+pub struct MoveLabel {
     pub duty: Duty,
     pub loses: bool,
 }
 
-impl From<&Edge> for Label {
+impl From<&Edge> for MoveLabel {
     fn from(edge: &Edge) -> Self {
         Self { duty: edge.duty, loses: edge.loses }
     }
@@ -33,12 +33,12 @@ pub struct Graph {
     /// How many arcs are known to lead somewhere, and how many states have only such arcs.
     aimed: usize,
     expanded: u32,
-    labels: IndexSet<Label, FxBuildHasher>,
+    labels: IndexSet<MoveLabel, FxBuildHasher>,
 }
 
 impl Graph {
     /// Adds a move from the state that is being expanded.
-    pub fn add(&mut self, label: Label) {
+    pub fn add(&mut self, label: MoveLabel) {
         self.arcs.push((u32::MAX, self.labels.insert_full(label).0 as u32));
     }
 
@@ -72,7 +72,7 @@ impl Graph {
             ..self.ends[state as usize] as usize]
     }
 
-    pub fn label(&self, label: u32) -> Label {
+    pub fn label(&self, label: u32) -> MoveLabel {
         self.labels[label as usize]
     }
 

@@ -6,8 +6,8 @@ use defeater_runtime::{Move, Plot};
 use rayon::prelude::*;
 
 use super::checks::{Checks, Flaw, Unused};
-use super::graph::{Graph, Label, Maze};
-use super::product::{End, Finding, Scenery, Walk, follow};
+use super::graph::{Graph, Maze, MoveLabel};
+use super::product::{End, Scenery, Sighting, Walk, follow};
 use super::{Example, Scope};
 use crate::property::{Vacuity, is_about_one_state};
 use crate::search::{Bounds, Next, Search, Visitor};
@@ -50,7 +50,7 @@ struct Inspector<'a> {
     /// The properties that are about one state at a time, each with the first state at which it speaks.
     plain: Vec<Option<Node>>,
     /// The others, which are followed through the graph.
-    followed: Vec<(&'a CheckedProperty, Finding)>,
+    followed: Vec<(&'a CheckedProperty, Sighting)>,
     checks: Option<Checks<'a>>,
     graph: Graph,
     scenery: Scenery,
@@ -69,7 +69,7 @@ impl Inspector<'_> {
     }
 
     fn is_done(&self) -> bool {
-        let is_open = |(_, finding): &(_, Finding)| matches!(finding, Finding::Nothing(_));
+        let is_open = |(_, finding): &(_, Sighting)| matches!(finding, Sighting::Nothing(_));
         self.checks.is_none() && self.plain.iter().all(Option::is_some) && !self.followed.iter().any(is_open)
     }
 
@@ -81,7 +81,7 @@ impl Inspector<'_> {
             .followed
             .par_iter_mut()
             .zip(offsets)
-            .filter(|((_, it), _)| matches!(it, Finding::Nothing(_)) && self.graph.expanded() > 0);
+            .filter(|((_, it), _)| matches!(it, Sighting::Nothing(_)) && self.graph.expanded() > 0);
         open.for_each(|((property, finding), offset)| {
             *finding = follow(&self.graph, &self.scenery, property, offset, self.is_blurred)
         });
@@ -90,13 +90,13 @@ impl Inspector<'_> {
 
 impl Visitor for Inspector<'_> {
     fn state(&mut self, space: &Space, node: Node, _: Rank, snapshot: &Snapshot) -> Next {
-        snapshot.signs.iter().for_each(|&(property, _)| _ = self.plain[property].get_or_insert(node));
+        snapshot.rulings.iter().for_each(|&(property, _)| _ = self.plain[property].get_or_insert(node));
         let is_time_to_look = self.graph.expanded() >= self.next_look;
         if is_time_to_look {
             self.next_look = self.next_look.saturating_mul(GROWTH_PER_LOOK);
             self.look();
         }
-        if (is_time_to_look || !snapshot.signs.is_empty()) && self.is_done() {
+        if (is_time_to_look || !snapshot.rulings.is_empty()) && self.is_done() {
             return Next::Finish;
         }
         if self.keeps_graph() {
@@ -160,7 +160,7 @@ impl Director<'_, '_> {
         let mut trail = self.search.trail_along(self.space, &stem)?;
         let loops_from = matches!(end, End::Loop(_)).then(|| turns(&trail.tape.plot));
         for &(state, label) in if let End::Loop(way) = end { &way[..] } else { &[] } {
-            let is_it = |edge: &Edge| Label::from(edge) == self.graph.label(label);
+            let is_it = |edge: &Edge| MoveLabel::from(edge) == self.graph.label(label);
             self.search.extend(self.space, &mut trail, Some(self.nodes[state as usize]), &is_it)?;
         }
         last.map_or(Some(()), |wanted| self.search.extend(self.space, &mut trail, None, wanted))?;
@@ -231,7 +231,7 @@ impl Inquiry {
         let families: Vec<Members> = space.symmetric_families().into();
         let mut inspector = Inspector {
             plain: vec![None; plain.len()],
-            followed: followed.iter().map(|&at| (&program.properties[at], Finding::Nothing(None))).collect(),
+            followed: followed.iter().map(|&at| (&program.properties[at], Sighting::Nothing(None))).collect(),
             checks: self.has_checks.then(|| Checks::new(&program.system)),
             graph: Graph::default(),
             scenery: Scenery::default(),
@@ -269,9 +269,9 @@ impl Inquiry {
             properties.push((
                 property,
                 match finding {
-                    Finding::Walk(walk) => director.walk(walk, Some(property)).map_or(Reply::AskAgain, Reply::Found),
-                    Finding::Nothing(vacuity) => Reply::Nothing(*vacuity),
-                    Finding::Blurred => Reply::AskAgain,
+                    Sighting::Walk(walk) => director.walk(walk, Some(property)).map_or(Reply::AskAgain, Reply::Found),
+                    Sighting::Nothing(vacuity) => Reply::Nothing(*vacuity),
+                    Sighting::Blurred => Reply::AskAgain,
                 },
             ));
         }

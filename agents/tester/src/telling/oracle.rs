@@ -6,7 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::solver::{self, Search, Solved, Solver, Symbol};
+use crate::solver::{self, SolveEnd, Solved, Solver, Symbol};
 
 const RULES: &str = include_str!("telling.lp");
 const MOST_ANSWERS: usize = 512;
@@ -92,7 +92,7 @@ fn enumerate(solver: &mut Solver, goal: Symbol) -> Solved<Answers> {
             best = Some(atoms);
             true
         })?;
-        answers.complete &= search == Search::Complete;
+        answers.complete &= search == SolveEnd::Complete;
         let Some(atoms) = best else { return Ok(answers) };
         answers.list.push(Answer {
             picks: atoms

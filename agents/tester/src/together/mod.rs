@@ -12,7 +12,7 @@ use std::sync::Arc;
 use defeater_behaviours::{Pattern, Program};
 use defeater_capture::{AgentId, Cause, Ending};
 use defeater_runtime::Dice;
-use defeater_search::{Bounds, Liar, Rehearsal, Survey, Trial, cover};
+use defeater_search::{Bounds, Liar, Rehearsal, RunSurvey, Trial, cover};
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
@@ -216,9 +216,9 @@ impl Director<'_, '_> {
         if self.corpus.is_empty() { 0 } else { self.runs_left.min((self.steps_left / self.usual_steps) as usize) }
     }
 
-    fn surveyed(&self, run: usize) -> (Trial, Survey) {
+    fn surveyed(&self, run: usize) -> (Trial, RunSurvey) {
         let trial = self.together.runs[run].trial.clone();
-        let survey = Survey::of(&self.program.system, &self.together.observer.stage.run(&trial).events);
+        let survey = RunSurvey::of(&self.program.system, &self.together.observer.stage.run(&trial).events);
         (trial, survey)
     }
 

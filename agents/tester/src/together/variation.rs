@@ -3,7 +3,7 @@
 use defeater_behaviours::Program;
 use defeater_capture::{Meddler, Message, Operation};
 use defeater_runtime::{Act, Dice, Fate, Hold};
-use defeater_search::{Deed, Disruption, Liar, Sending, Survey, Trial};
+use defeater_search::{Deed, Disruption, Liar, RunSurvey, Sending, Trial};
 use rustc_hash::FxHashMap;
 
 /// A late message is held to the end of its own instant, past the next, and past several.
@@ -21,12 +21,12 @@ enum Site<'a> {
     Step(usize),
 }
 
-fn sites<'a>(program: &Program, survey: &'a Survey) -> impl Iterator<Item = Site<'a>> + use<'a> {
+fn sites<'a>(program: &Program, survey: &'a RunSurvey) -> impl Iterator<Item = Site<'a>> + use<'a> {
     let has_peers = program.schema().agents() > 1;
     survey.sendings.iter().map(Site::Message).chain((0..survey.turns.len()).filter(move |_| has_peers).map(Site::Step))
 }
 
-fn disruptions(liar: &Liar, survey: &Survey, site: Site, by: Meddler) -> Vec<Disruption> {
+fn disruptions(liar: &Liar, survey: &RunSurvey, site: Site, by: Meddler) -> Vec<Disruption> {
     let sending = match site {
         Site::Message(sending) => sending,
         Site::Step(at) => {
@@ -45,7 +45,7 @@ fn disruptions(liar: &Liar, survey: &Survey, site: Site, by: Meddler) -> Vec<Dis
 
 /// Up to `room` runs that each have one disruption, and whether that is all of them. Every sort of
 /// message and of step has its turn before any has a second.
-pub fn singles(program: &Program, liar: &Liar, nominal: &[(Trial, Survey)], room: usize) -> (Vec<Trial>, bool) {
+pub fn singles(program: &Program, liar: &Liar, nominal: &[(Trial, RunSurvey)], room: usize) -> (Vec<Trial>, bool) {
     let (schema, mut counts, mut ranked) = (program.schema(), FxHashMap::<_, usize>::default(), Vec::new());
     for base @ (_, survey) in nominal {
         let sort_of_turn = |at: usize| {
@@ -75,7 +75,7 @@ pub fn singles(program: &Program, liar: &Liar, nominal: &[(Trial, Survey)], room
 }
 
 /// A run with losses at the network's rates, and some of the faults that it allows.
-pub fn with_faults(program: &Program, liar: &Liar, (trial, survey): &(Trial, Survey), dice: &mut Dice) -> Trial {
+pub fn with_faults(program: &Program, liar: &Liar, (trial, survey): &(Trial, RunSurvey), dice: &mut Dice) -> Trial {
     let (network, mut trial) = (&program.system.network, trial.clone());
     let befall = |sending: &Sending, fate| Disruption {
         step: sending.step,
@@ -118,7 +118,7 @@ pub fn with_faults(program: &Program, liar: &Liar, (trial, survey): &(Trial, Sur
 }
 
 /// A run like its parent: in another order, or with one more disruption, most often soon after the last.
-pub fn child(program: &Program, liar: &Liar, (parent, survey): &(Trial, Survey), dice: &mut Dice) -> Trial {
+pub fn child(program: &Program, liar: &Liar, (parent, survey): &(Trial, RunSurvey), dice: &mut Dice) -> Trial {
     let reordered = Trial {
         seed: dice.up_to(u64::MAX),
         opening: parent.opening.clone().filter(|_| dice.up_to(1) == 0),

@@ -1,7 +1,7 @@
 // What the Rust side puts in the page.
 
 type Verdict = "stable" | "disrupted" | "abnormal" | "unknown";
-type Standing = "failed" | "undecided" | "accepted" | "passed";
+type Grade = "failed" | "undecided" | "accepted" | "passed";
 type Point = [x: number, y: number];
 
 interface Data {
@@ -23,7 +23,7 @@ interface Summary {
 interface Check {
   name: string;
   title: string;
-  standing: Standing;
+  grade: Grade;
   details: [label: string, text: string][];
   timeline: { seconds: number; kind: string; text: string }[];
   run: number | null;

@@ -35,7 +35,7 @@ function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** @param {Verdict | Standing} kind @param {string} text */
+/** @param {Verdict | Grade} kind @param {string} text */
 function badge(kind, text = kind) {
   return html("span", { class: `badge ${kind}` }, html("span", { "aria-hidden": "true" }, SIGNS[kind]), text && ` ${text}`);
 }

@@ -27,7 +27,7 @@ function main() {
     html("nav", {}, html("strong", {}, `defeater ${summary.verb}`), links, theme),
     html("main", {}, html("h1", {}, summary.name), html("p", { class: "about" }, summary.about), figures(summary), sections),
   );
-  const first = summary.checks.find((check) => check.standing !== "passed" && check.run !== null);
+  const first = summary.checks.find((check) => check.grade !== "passed" && check.run !== null);
   show?.(first?.run ?? reel.runs[0].id);
 }
 

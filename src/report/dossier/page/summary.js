@@ -25,13 +25,13 @@ function timeline(moments) {
 }
 
 /** @param {Check} check @param {(run: number) => void} show */
-function card({ title, standing, details, timeline: moments, run }, show) {
+function card({ title, grade, details, timeline: moments, run }, show) {
   const chief = moments.length > MOST_MOMENTS ? moments.filter(({ kind }) => MOMENTS[kind]).slice(-MOST_MOMENTS) : moments;
   const link = run !== null && html("button", { onclick: () => show(run) }, `Show run ${run}`);
   return html(
     "article",
-    { class: `card ${standing}` },
-    html("header", {}, badge(standing, standing === "failed" ? "new" : standing), html("h3", {}, title), link),
+    { class: `card ${grade}` },
+    html("header", {}, badge(grade, grade === "failed" ? "new" : grade), html("h3", {}, title), link),
     chief.length > 0 && timeline(chief),
     chief.length < moments.length && folded(`All ${moments.length} lines`, () => timeline(moments)),
     html("dl", {}, details.flatMap(([label, text]) => [html("dt", {}, label), html("dd", { class: label }, text)])),
@@ -40,7 +40,7 @@ function card({ title, standing, details, timeline: moments, run }, show) {
 
 /** @param {Summary} summary @param {(run: number) => void} show */
 function findings({ checks, notes }, show) {
-  const having = (/** @type {Standing} */ standing) => checks.filter((check) => check.standing === standing);
+  const having = (/** @type {Grade} */ grade) => checks.filter((check) => check.grade === grade);
   const cards = (/** @type {Check[]} */ some) => html("div", {}, some.map((check) => card(check, show)));
   const [open, passed] = [[...having("failed"), ...having("undecided"), ...having("accepted")], having("passed")];
   const line = (/** @type {Check} */ { title, run }) =>
