@@ -99,18 +99,16 @@ impl Drop for Listening {
 
 impl Service {
     fn admit(self: Arc<Self>) {
-        let mut jobs = Vec::<JoinHandle<()>>::new();
+        let [mut jobs, mut refusals]: [Vec<JoinHandle<()>>; 2] = Default::default();
         while let Some(link) = self.listener.accept() {
-            jobs.retain(|job| !job.is_finished());
-            if jobs.len() >= MOST_JOBS {
-                link.say(&Err::<(), _>(Trouble::new(
-                    format_args!("it has {MOST_JOBS} jobs already"),
-                    "wait for one to end",
-                )));
-                continue;
-            }
+            [&mut jobs, &mut refusals].into_iter().for_each(|threads| threads.retain(|it| !it.is_finished()));
             let service = self.clone();
-            jobs.push(thread::spawn(move || service.serve(link)));
+            if jobs.len() < MOST_JOBS {
+                jobs.push(thread::spawn(move || service.serve(link)));
+            } else if refusals.len() < MOST_JOBS {
+                let trouble = Trouble::new(format_args!("it has {MOST_JOBS} jobs already"), "wait for one to end");
+                refusals.push(thread::spawn(move || service.refuse(&link, trouble)));
+            }
         }
     }
 

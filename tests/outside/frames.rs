@@ -69,8 +69,8 @@ impl Drop for MemoryLine {
 }
 
 /// Plays a node's part or, after the nodes, the coordinator's. Says whether it found a frame that it could not read.
-fn play(program: &Program, party: usize, lines: Vec<MemoryLine>) -> bool {
-    let (system, harness) = (&program.system, Harness::default());
+fn play(program: &Program, has_latency: bool, party: usize, lines: Vec<MemoryLine>) -> bool {
+    let (system, harness) = (&program.system, Harness { has_latency, ..Harness::default() });
     let charter = &Charter::new(system, (NODES, &[]), RunOptions::default(), &harness, true);
     let said = Mutex::new(String::new());
     let notice = &|line: &str| said.lock().unwrap().push_str(line);
@@ -89,31 +89,49 @@ fn others(party: usize) -> impl Iterator<Item = usize> {
     (0..=NODES).filter(move |&other| other != party)
 }
 
-#[test]
-fn a_mangled_frame_is_refused_or_taken() {
-    let text = shipped("contract-net");
-    let program = &Scenario::parse("s.toml", &text).set("N", "3").set("LOADS", "1").build().unwrap();
+fn contract_net() -> Program {
+    Scenario::parse("s.toml", &shipped("contract-net")).set("N", "3").set("LOADS", "1").build().unwrap()
+}
+
+/// For each party to a sound run, the frames that it heard from each of the others.
+fn record(program: &Program, has_latency: bool) -> [Vec<Vec<Vec<u8>>>; NODES + 1] {
     let pipes: [[Arc<Mutex<Pipe>>; NODES + 1]; NODES + 1] = Default::default();
     thread::scope(|scope| {
         for (me, mine) in pipes.iter().enumerate() {
             let line = |to: usize| MemoryLine { outgoing: mine[to].clone(), incoming: pipes[to][me].clone() };
             let lines = others(me).map(line).collect();
-            scope.spawn(move || assert!(!play(program, me, lines)));
+            scope.spawn(move || assert!(!play(program, has_latency, me, lines)));
         }
     });
+    std::array::from_fn(|me| others(me).map(|from| pipes[from][me].lock().unwrap().sent.clone()).collect())
+}
 
-    let (mut dice, mut refused) = (Dice::new(manglings()), 0);
+fn refuses(program: &Program, party: usize, heard: Vec<Vec<Vec<u8>>>) -> bool {
+    let line = |frames: Vec<_>| MemoryLine {
+        outgoing: Arc::default(),
+        incoming: Arc::new(Mutex::new(Pipe { waiting: frames.into(), is_closed: true, ..Pipe::default() })),
+    };
+    play(program, false, party, heard.into_iter().map(line).collect())
+}
+
+#[test]
+fn a_mangled_frame_is_refused_or_taken() {
+    let program = &contract_net();
+    let (sound, mut dice, mut refused) = (record(program, false), Dice::new(manglings()), 0);
     for _ in 0..manglings() {
         let me = dice.up_to(NODES as u64) as usize;
-        let mut heard = Vec::from_iter(others(me).map(|from| pipes[from][me].lock().unwrap().sent.clone()));
+        let mut heard = sound[me].clone();
         let mut frames = Vec::from_iter(heard.iter_mut().flatten());
         let victim = frames.swap_remove(dice.up_to(frames.len() as u64 - 1) as usize);
         *victim = mangled(&mut dice, victim);
-        let line = |frames: Vec<_>| MemoryLine {
-            outgoing: Arc::default(),
-            incoming: Arc::new(Mutex::new(Pipe { waiting: frames.into(), is_closed: true, ..Pipe::default() })),
-        };
-        refused += u64::from(play(program, me, heard.into_iter().map(line).collect()));
+        refused += u64::from(refuses(program, me, heard));
     }
     assert!(refused > manglings() / 50 && refused < manglings(), "{refused}");
+}
+
+#[test]
+fn a_message_to_meddle_with_is_refused_where_nothing_meddles() {
+    let program = &contract_net();
+    let [.., at_the_hub] = record(program, true);
+    assert!(refuses(program, NODES, at_the_hub));
 }

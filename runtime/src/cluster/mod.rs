@@ -10,16 +10,16 @@ mod site;
 
 use std::time::Duration;
 
-use defeater_capture::{Ending, Event, Members, Message, Schema};
+use defeater_capture::{Ending, Event, Members, Message};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use coordinator::{Coordination, coordinate};
 pub use node::host_agents;
 
-use crate::container::{Parcel, Remains};
+use crate::container::{Container, Parcel, Remains};
 use crate::placement::Placement;
-use crate::{Behaviour, Harness, Passage, RunOptions, System, Tally};
+use crate::{Behaviour, Harness, Medium, Passage, RunOptions, System, Tally};
 
 /// A party stops sending on a line whose other end has this many bytes yet to take.
 pub const WINDOW: usize = 256 << 10;
@@ -127,10 +127,10 @@ enum Frame<S> {
 
 impl<S> Frame<S> {
     /// Whether every id in it points at something, in a run with so many nodes. Agents' states are taken on trust.
-    fn fits(&self, schema: &Schema, nodes: usize) -> bool {
+    fn fits(&self, container: &Container<impl Behaviour>, nodes: usize) -> bool {
         match self {
-            Self::Post { parcels, .. } => parcels.iter().all(|parcel| parcel.fits(schema, nodes)),
-            Self::Events(events) => events.iter().all(|event| event.fits(schema)),
+            Self::Post { parcels, .. } => parcels.iter().all(|parcel| container.can_unpack(parcel, nodes)),
+            Self::Events(events) => events.iter().all(|event| event.fits(&container.system().schema)),
             Self::Report(Report { sent, received, unreachable, .. }) => {
                 [sent.len(), received.len()] == [nodes + 1; 2] && unreachable.iter().all(|(node, _)| *node < nodes)
             }

@@ -9,7 +9,7 @@ use super::{Charter, Frame, Line, Report, WINDOW};
 use crate::choices::Choices;
 use crate::container::{Border, Container, Parcel, Setting};
 use crate::placement::Placement;
-use crate::{Behaviour, Harness, Medium, System};
+use crate::{Behaviour, Harness, System};
 
 const PARCELS_PER_FRAME: usize = 256;
 /// A container does no more work while this many parcels wait for an effect to be carried out.
@@ -69,9 +69,9 @@ impl<B: Behaviour, L: Line> Site<B, L> {
 
     /// The next frame from a party. Any parcels in it have been taken out, and taken in.
     pub fn take(&mut self, from: usize) -> Option<Frame<B::State>> {
-        let (schema, nodes) = (&self.container.system().schema, self.peers.len() - 1);
+        let (container, nodes) = (&self.container, self.peers.len() - 1);
         let peer = self.peers[from].as_mut().filter(|peer| !peer.is_garbled)?;
-        let mut frame = codec::decode(&peer.line.take()?).filter(|frame: &Frame<_>| frame.fits(schema, nodes));
+        let mut frame = codec::decode(&peer.line.take()?).filter(|frame: &Frame<_>| frame.fits(container, nodes));
         peer.is_garbled = frame.is_none();
         if let Some(Frame::Post { lamport, time_ns, parcels }) = &mut frame {
             peer.received += parcels.len() as u64;

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use defeater_capture::{AgentId, Ending, KindId, Message, Schema, Undelivered};
+use defeater_capture::{AgentId, Ending, KindId, Message, Undelivered};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -33,23 +33,6 @@ pub enum Parcel {
     Loss(usize),
     /// No agent is to take another turn.
     Halt,
-}
-
-impl Parcel {
-    /// Whether every id in it points at something, in a run with so many nodes.
-    #[inline]
-    pub fn fits(&self, schema: &Schema, nodes: usize) -> bool {
-        let is_agent = |agent: &AgentId| agent.index() < schema.agents();
-        let is_kind = |kind: &KindId| kind.index() < schema.kinds.len();
-        match self {
-            Self::Letter(letter) | Self::Passage(_, letter) => letter.message.fits(schema),
-            Self::Effect(agent, Effect::Directory(request)) => is_agent(agent) && is_kind(&request.service),
-            Self::Effect(agent, _) => is_agent(agent),
-            Self::Read(service, agent) => is_kind(service) && is_agent(agent),
-            Self::Loss(node) => *node < nodes,
-            Self::Done | Self::Move(_) | Self::Halt => true,
-        }
-    }
 }
 
 pub struct Border<B: Behaviour> {
@@ -140,6 +123,23 @@ impl<B: Behaviour> Container<B> {
         match home {
             Some(home) => self.pass(home, Parcel::Effect(me, effect)),
             None => self.carry_out(me, &effect),
+        }
+    }
+
+    /// Whether a parcel is of a sort that comes here, and every id in it points at something, in a run with so many nodes.
+    #[inline]
+    pub fn can_unpack(&self, parcel: &Parcel, nodes: usize) -> bool {
+        let schema = &self.system.schema;
+        let is_agent = |agent: &AgentId| agent.index() < schema.agents();
+        let is_kind = |kind: &KindId| kind.index() < schema.kinds.len();
+        match parcel {
+            Parcel::Passage(..) | Parcel::Move(_) if self.rig.is_none() => false,
+            Parcel::Letter(letter) | Parcel::Passage(_, letter) => letter.message.fits(schema),
+            Parcel::Effect(agent, Effect::Directory(request)) => is_agent(agent) && is_kind(&request.service),
+            Parcel::Effect(agent, _) => is_agent(agent),
+            Parcel::Read(service, agent) => is_kind(service) && is_agent(agent),
+            Parcel::Loss(node) => *node < nodes,
+            Parcel::Done | Parcel::Move(_) | Parcel::Halt => true,
         }
     }
 

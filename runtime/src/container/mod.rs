@@ -141,7 +141,7 @@ impl<B: Behaviour> Container<B> {
             && weather.is_none()
             && system.detours.is_empty()
             && events.is_empty()
-            && node.is_none_or(|border| !border.is_relayed);
+            && setting.border.as_ref().is_none_or(|border| !border.is_relayed);
         let mut container = Self {
             line: (0..residents.len() as u32).collect(),
             residents,

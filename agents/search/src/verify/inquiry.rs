@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::checks::{Checks, Flaw, Unused};
 use super::graph::{Graph, Maze, MoveLabel};
-use super::product::{End, Scenery, Sighting, Walk, follow};
+use super::product::{Discovery, End, Scenery, Walk, follow};
 use super::{Example, Scope};
 use crate::property::{Vacuity, is_about_one_state};
 use crate::search::{Bounds, Next, Search, Visitor};
@@ -50,7 +50,7 @@ struct Inspector<'a> {
     /// The properties that are about one state at a time, each with the first state at which it speaks.
     plain: Vec<Option<Node>>,
     /// The others, which are followed through the graph.
-    followed: Vec<(&'a CheckedProperty, Sighting)>,
+    followed: Vec<(&'a CheckedProperty, Discovery)>,
     checks: Option<Checks<'a>>,
     graph: Graph,
     scenery: Scenery,
@@ -69,7 +69,7 @@ impl Inspector<'_> {
     }
 
     fn is_done(&self) -> bool {
-        let is_open = |(_, finding): &(_, Sighting)| matches!(finding, Sighting::Nothing(_));
+        let is_open = |(_, finding): &(_, Discovery)| matches!(finding, Discovery::Nothing(_));
         self.checks.is_none() && self.plain.iter().all(Option::is_some) && !self.followed.iter().any(is_open)
     }
 
@@ -81,7 +81,7 @@ impl Inspector<'_> {
             .followed
             .par_iter_mut()
             .zip(offsets)
-            .filter(|((_, it), _)| matches!(it, Sighting::Nothing(_)) && self.graph.expanded() > 0);
+            .filter(|((_, it), _)| matches!(it, Discovery::Nothing(_)) && self.graph.expanded() > 0);
         open.for_each(|((property, finding), offset)| {
             *finding = follow(&self.graph, &self.scenery, property, offset, self.is_blurred)
         });
@@ -231,7 +231,7 @@ impl Inquiry {
         let families: Vec<Members> = space.symmetric_families().into();
         let mut inspector = Inspector {
             plain: vec![None; plain.len()],
-            followed: followed.iter().map(|&at| (&program.properties[at], Sighting::Nothing(None))).collect(),
+            followed: followed.iter().map(|&at| (&program.properties[at], Discovery::Nothing(None))).collect(),
             checks: self.has_checks.then(|| Checks::new(&program.system)),
             graph: Graph::default(),
             scenery: Scenery::default(),
@@ -269,9 +269,9 @@ impl Inquiry {
             properties.push((
                 property,
                 match finding {
-                    Sighting::Walk(walk) => director.walk(walk, Some(property)).map_or(Reply::AskAgain, Reply::Found),
-                    Sighting::Nothing(vacuity) => Reply::Nothing(*vacuity),
-                    Sighting::Blurred => Reply::AskAgain,
+                    Discovery::Walk(walk) => director.walk(walk, Some(property)).map_or(Reply::AskAgain, Reply::Found),
+                    Discovery::Nothing(vacuity) => Reply::Nothing(*vacuity),
+                    Discovery::Blurred => Reply::AskAgain,
                 },
             ));
         }

@@ -35,7 +35,7 @@ pub enum End {
     Loop(Vec<Arc>),
 }
 
-pub enum Sighting {
+pub enum Discovery {
     Walk(Walk),
     /// There is none so far.
     Nothing(Option<Vacuity>),
@@ -91,7 +91,7 @@ pub fn follow(
     property: &CheckedProperty,
     offset: usize,
     is_blurred: bool,
-) -> Sighting {
+) -> Discovery {
     let (monitors, readings, trodden) =
         (IndexSet::from_iter([Monitor::default()]), FxHashMap::default(), Trodden::default());
     let mut product = Product { property, offset, scenery, monitors, readings, trodden };
@@ -105,7 +105,7 @@ pub fn follow(
         states
     };
     if first.speaks {
-        return Sighting::Walk(Walk { stem: vec![0], end: End::Shown });
+        return Discovery::Walk(Walk { stem: vec![0], end: End::Shown });
     }
     let (mut owed, mut ends, mut halt) = (Vec::<Arc>::new(), vec![0], None);
     for at in 0.. {
@@ -113,7 +113,7 @@ pub fn follow(
         for (to, label) in graph.from(state) {
             let reading = product.read(monitor, to);
             if reading.speaks {
-                return Sighting::Walk(Walk { stem: [stem(&nodes, at), vec![to]].concat(), end: End::Shown });
+                return Discovery::Walk(Walk { stem: [stem(&nodes, at), vec![to]].concat(), end: End::Shown });
             }
             let entry = nodes.entry((to, reading.monitor));
             owed.extend(reading.stays_owed.then_some((entry.index() as u32, label)));
@@ -124,18 +124,18 @@ pub fn follow(
         halt = halt.or_else(|| halts().then_some(at));
     }
     if let Some(last) = halt {
-        return Sighting::Walk(Walk { stem: stem(&nodes, last), end: End::Halt });
+        return Discovery::Walk(Walk { stem: stem(&nodes, last), end: End::Halt });
     }
     let state_of = |node: u32| nodes.get_index(node as usize).expect("it was found").0.0;
     let arcs_of = |node: u32| owed[ends[node as usize] as usize..ends[node as usize + 1] as usize].iter().copied();
     let maze = Maze { graph, nodes: if owed.is_empty() { 0 } else { nodes.len() as u32 }, state_of, arcs_of };
     let tangles = maze.tangles();
     if is_blurred && !tangles.is_empty() {
-        return Sighting::Blurred;
+        return Discovery::Blurred;
     }
     let walk = |tangle: &Vec<u32>| {
         let way = maze.fair_loop(tangle)?.into_iter().map(|(node, label)| (state_of(node), label));
-        Some(Sighting::Walk(Walk { stem: stem(&nodes, tangle[0]), end: End::Loop(way.collect()) }))
+        Some(Discovery::Walk(Walk { stem: stem(&nodes, tangle[0]), end: End::Loop(way.collect()) }))
     };
-    tangles.iter().find_map(walk).unwrap_or(Sighting::Nothing(product.trodden.vacuity(property)))
+    tangles.iter().find_map(walk).unwrap_or(Discovery::Nothing(product.trodden.vacuity(property)))
 }
