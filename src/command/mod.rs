@@ -142,10 +142,11 @@ fn status_of<'a>(
     labels: impl IntoIterator<Item = (AgentId, Label)>,
     mut seen: impl Iterator<Item = &'a Observation>,
     accepted: &Accepted,
+    is_cut_off: bool,
 ) -> Status {
     let mut status = Status::of(
         seen.any(|seen| matches!(seen, Observation::Violated(property) if !accepted.excuses(property))),
-        false,
+        is_cut_off,
     );
     for (agent, label) in labels {
         let state = label.state.map_or("", |state| &schema.outline(agent)[state].name);

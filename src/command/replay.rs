@@ -69,6 +69,5 @@ pub(super) fn show(
     } else {
         replay.text(&mut session.page(), events)?;
     }
-    let status = status_of(replay.schema, replay.labels(), replay.seen.iter(), accepted);
-    Ok(Status::of(status == Status::Findings, status == Status::Limit || replay.lacks_its_end()))
+    Ok(status_of(replay.schema, replay.labels(), replay.seen.iter(), accepted, replay.lacks_its_end()))
 }

@@ -93,6 +93,7 @@ impl Run {
                 labels,
                 outcome.sightings.iter().map(|sighting| &sighting.observation),
                 &accepted,
+                false,
             )
         };
         if let Some(runs) = self.runs {

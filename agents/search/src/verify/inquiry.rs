@@ -69,7 +69,7 @@ impl Inspector<'_> {
     }
 
     fn is_done(&self) -> bool {
-        let is_open = |(_, finding): &(_, Discovery)| matches!(finding, Discovery::Nothing(_));
+        let is_open = |(_, it): &(_, Discovery)| matches!(it, Discovery::Nothing(_));
         self.checks.is_none() && self.plain.iter().all(Option::is_some) && !self.followed.iter().any(is_open)
     }
 
