@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Vector;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
@@ -37,6 +38,11 @@ public final class Jade {
     private static int named;
 
     public static void main(String[] arguments) throws Exception {
+        // JADE's own threads would keep the process alive.
+        Thread.currentThread().setUncaughtExceptionHandler((thread, error) -> {
+            error.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
         Profile profile = onLoopback();
         if (arguments[0].equals("far")) {
             serveAsFarContainer(profile, arguments);
@@ -78,20 +84,23 @@ public final class Jade {
     private static void best(double count, Work work) throws Exception {
         double least = Double.MAX_VALUE;
         for (long began = System.nanoTime(); least == Double.MAX_VALUE || System.nanoTime() - began < MEASURE_NANOS; ) {
-            least = Math.min(least, work.run());
+            try {
+                least = Math.min(least, work.run());
+            } catch (TimeoutException stalled) {
+                // Now and then a JADE agent sleeps on though its work is not done. Such a repeat does not count.
+                DONE.drainPermits();
+            }
             LIVING.forEach(Agent::doDelete);
             LIVING.clear();
         }
         System.out.println(count / least);
     }
 
-    private static double seconds(Runnable begin, int endings) throws InterruptedException {
+    private static double seconds(Runnable begin, int endings) throws InterruptedException, TimeoutException {
         long began = System.nanoTime();
         begin.run();
-        // Now and then a JADE agent sleeps on though its work is not done. Such a repeat does not count.
         if (!DONE.tryAcquire(endings, 30, TimeUnit.SECONDS)) {
-            DONE.drainPermits();
-            return Double.POSITIVE_INFINITY;
+            throw new TimeoutException("the agents did not finish in 30 seconds");
         }
         return (System.nanoTime() - began) / 1e9;
     }

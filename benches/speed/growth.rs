@@ -15,8 +15,8 @@ pub fn report() {
                 format!("replay {trace}"),
             ];
             let figures = commands.map(|command| {
-                let arguments = Vec::from_iter(command.split(' '));
-                format!("{:.2?} and {:.0} MB", measure::command(3, &arguments), measure::peak_megabytes(&arguments))
+                let (time, megabytes) = measure::cost(3, &Vec::from_iter(command.split(' ')));
+                format!("{time:.2?} and {megabytes:.0} MB")
             });
             let megabytes = std::fs::metadata(&trace).expect("it was written").len() as f64 / 1e6;
             println!(

@@ -23,6 +23,11 @@ pub fn command(repeats: usize, arguments: &[&str]) -> Duration {
     process(repeats, Command::new(env!("CARGO_BIN_EXE_defeater")).args(arguments))
 }
 
+/// The command's median time, and its peak memory in megabytes.
+pub fn cost(repeats: usize, arguments: &[&str]) -> (Duration, f64) {
+    (command(repeats, arguments), peak_megabytes(arguments))
+}
+
 /// The `defeater` command, kept to these cores, as `taskset` names them.
 pub fn on_cores(cores: &str) -> Command {
     let mut taskset = Command::new("taskset");

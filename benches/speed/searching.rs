@@ -32,7 +32,7 @@ fn spin(model: &str, size: u32) -> Option<(Duration, f64)> {
 
 fn verify(repeats: usize, arguments: &str) -> (Duration, f64) {
     let arguments: Vec<_> = std::iter::once("verify").chain(arguments.split_whitespace()).collect();
-    (measure::command(repeats, &arguments), measure::peak_megabytes(&arguments))
+    measure::cost(repeats, &arguments)
 }
 
 pub fn report() {

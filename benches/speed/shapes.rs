@@ -84,7 +84,7 @@ pub fn report() {
         for size in [size, 10 * size] {
             std::fs::write(&file, shape(size)).expect("it can be written");
             let figures = ["run", "test", "verify", "graph"].map(|verb| {
-                let (time, megabytes) = (measure::command(3, &[verb, &file]), measure::peak_megabytes(&[verb, &file]));
+                let (time, megabytes) = measure::cost(3, &[verb, &file]);
                 format!("{verb} {time:.1?} and {megabytes:.0} MB")
             });
             println!("{size} {name}: {}", figures.join("; "));

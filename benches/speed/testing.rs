@@ -40,8 +40,7 @@ pub fn report(jade: &Jade) {
         let file = folder.path().join("chain.toml");
         std::fs::write(&file, chain(length, 2)).expect("it can be written");
         let (covered, total) = defeater::test(Scenario::load(&file)).coverage();
-        let arguments = ["test", &file.to_string_lossy()];
-        let (time, megabytes) = (measure::command(3, &arguments), measure::peak_megabytes(&arguments));
+        let (time, megabytes) = measure::cost(3, &["test", &file.to_string_lossy()]);
         println!("{length} two-way decisions: {covered} of {total} transitions in {time:.2?} and {megabytes:.0} MB");
     }
 }
